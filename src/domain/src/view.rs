@@ -1,0 +1,230 @@
+//! What the engine shows of its data, to the API and to the dashboard alike.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Millis;
+use crate::category::Category;
+use crate::delivery::{FailureReason, Status};
+use crate::id::{DeliveryId, EventId, KeyId, WebhookId};
+use crate::outcome::Fault;
+
+/// Gives each struct public fields and its camel-case JSON form.
+macro_rules! views {
+    ($($(#[$meta:meta])* struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $kind:ty,)* })*) => {$(
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+        #[serde(rename_all = "camelCase")]
+        $(#[$meta])*
+        pub struct $name { $($(#[$field_meta])* pub $field: $kind,)* }
+    )*};
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next_cursor: Option<String>,
+}
+
+views! {
+    struct Merchant {
+        merchant_id: String,
+        name: String,
+    }
+
+    #[derive(Copy)]
+    struct Receipt {
+        event_id: EventId,
+        deliveries: i64,
+    }
+
+    struct Delivery {
+        delivery_id: DeliveryId,
+        event_id: EventId,
+        event: String,
+        transaction_id: Option<String>,
+        amount_cents: Option<i64>,
+        webhook_id: WebhookId,
+        url: String,
+        status: Status,
+        failure_reason: Option<FailureReason>,
+        /// Manual attempts included.
+        attempt_count: i64,
+        last_http_status: Option<u16>,
+        last_error_code: Option<Fault>,
+        last_attempt_at: Option<Millis>,
+        /// Null once it has ended, and while an attempt is under way or the webhook is paused.
+        next_attempt_at: Option<Millis>,
+        paused: bool,
+        created_at: Millis,
+    }
+
+    struct DeliveryDetail {
+        #[serde(flatten)]
+        delivery: Delivery,
+        /// The body of the latest attempt or, before any, of one made at the event's creation.
+        payload: String,
+        /// Whether personal data was left out.
+        masked: bool,
+        attempts: Vec<Attempt>,
+    }
+
+    struct Attempt {
+        number: i64,
+        manual: bool,
+        /// Who sent a manual attempt.
+        actor: Option<String>,
+        /// Whether it is one of the scheduled six.
+        counted: bool,
+        at: Millis,
+        duration_ms: Millis,
+        http_status: Option<u16>,
+        error: Option<String>,
+        error_code: Option<Fault>,
+        diagnosis: Option<Diagnosis>,
+        request_headers: BTreeMap<String, String>,
+        request_body: String,
+        response_headers: BTreeMap<String, String>,
+        response_excerpt: String,
+    }
+
+    struct Diagnosis {
+        cause: String,
+        advice: String,
+    }
+
+    #[derive(Copy)]
+    struct Allowance {
+        limit: usize,
+        remaining: usize,
+        next_free_at: Option<Millis>,
+    }
+
+    struct Resent {
+        ok: bool,
+        message: String,
+        http_status: Option<u16>,
+        remaining: usize,
+    }
+
+    struct Webhook {
+        webhook_id: WebhookId,
+        url: String,
+        /// Empty when it takes every event.
+        categories: Vec<Category>,
+        description: String,
+        paused: bool,
+        created_at: Millis,
+    }
+
+    /// The members to set. Those left out stay as they are.
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    struct WebhookChange {
+        url: Option<String>,
+        /// `cashin`, `refund`, `chargeback`, `dispute` or `cashout`. None of them means every event.
+        categories: Option<Vec<String>>,
+        description: Option<String>,
+        paused: Option<bool>,
+        /// One imported from an earlier system. It signs from now on.
+        secret: Option<String>,
+    }
+
+    struct Secrets {
+        secret: String,
+        /// An imported secret in the form that Standard Webhooks libraries take.
+        standard_secret: Option<String>,
+    }
+
+    struct NewKey {
+        key_id: KeyId,
+        key: String,
+    }
+
+    struct Transaction {
+        transaction_id: String,
+        /// `pix_in` or `withdrawal`.
+        r#type: String,
+        status: String,
+        amount_cents: Option<i64>,
+        fee_cents: Option<i64>,
+        net_cents: Option<i64>,
+        refunded_amount_cents: Option<i64>,
+        external_ref: Option<String>,
+        paid_at: Option<Millis>,
+        end_to_end_id: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        payer: Option<Party>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        beneficiary: Option<Party>,
+        /// Paid, while no webhook has accepted the notice.
+        unnotified: bool,
+        created_at: Millis,
+        updated_at: Millis,
+    }
+
+    struct Party {
+        name: Option<String>,
+        document: Option<String>,
+        document_type: Option<String>,
+        bank_account: Option<BankAccount>,
+    }
+
+    struct BankAccount {
+        ispb: Option<String>,
+        branch: Option<String>,
+        account: Option<String>,
+    }
+
+    struct Payment {
+        transaction: Transaction,
+        /// Newest first. Empty once the history has expired.
+        events: Vec<PaymentEvent>,
+    }
+
+    struct PaymentEvent {
+        event_id: EventId,
+        event: String,
+        deliveries: Vec<Delivery>,
+    }
+
+    /// Filters as typed in a query string. The engine checks them, for the API and the dashboard alike.
+    #[derive(Default)]
+    #[cfg_attr(feature = "server", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+    #[serde(default, deny_unknown_fields)]
+    struct DeliveryFilter {
+        status: String,
+        transaction_id: String,
+        event_id: String,
+        /// A transactionId, eventId, deliveryId, endToEndId or externalRef.
+        search: String,
+        event: String,
+        webhook_id: String,
+        http_status: String,
+        failure_reason: String,
+        /// Epoch milliseconds, RFC 3339, or a day in São Paulo.
+        since: String,
+        /// Exclusive for an instant; a day is included whole.
+        until: String,
+        /// `newest` or `oldest`.
+        order: String,
+        limit: String,
+        cursor: String,
+    }
+
+    #[derive(Default)]
+    #[cfg_attr(feature = "server", derive(utoipa::IntoParams), into_params(parameter_in = Query))]
+    #[serde(default, deny_unknown_fields)]
+    struct TransactionFilter {
+        r#type: String,
+        status: String,
+        /// A transactionId, eventId, endToEndId or externalRef.
+        search: String,
+        /// `true` for paid transactions whose notice no webhook has accepted.
+        unnotified: String,
+        updated_since: String,
+        limit: String,
+        cursor: String,
+    }
+}
