@@ -1,0 +1,123 @@
+//! Proofs of who is asking. Only authentication makes them, and every engine call takes one, so a call
+//! that forgets whose data it reads does not compile.
+
+use std::sync::Arc;
+
+use infi_domain::id::KeyId;
+use infi_domain::problem::Problem;
+use infi_domain::role::{Right, Role};
+use infi_domain::{mask, text, view};
+use subtle::ConstantTimeEq;
+
+use crate::Engine;
+use crate::directory::Merchant;
+use crate::error::Result;
+use crate::vault::token_hash;
+
+/// The payment platform, or whoever runs the program's commands.
+#[derive(Clone, Copy)]
+pub struct Platform(());
+
+/// Someone authenticated, before any merchant is chosen.
+#[derive(Clone)]
+pub struct Caller {
+    pub(crate) actor: Arc<str>,
+    pub(crate) role: Role,
+    /// `None` for staff and the platform, who reach any merchant.
+    pub(crate) home: Option<i64>,
+    pub(crate) platform: Option<Platform>,
+}
+
+/// A caller acting on one merchant.
+#[derive(Clone)]
+pub struct Scope {
+    pub(crate) caller: Caller,
+    pub(crate) merchant: Arc<Merchant>,
+}
+
+impl Caller {
+    pub fn actor(&self) -> &str {
+        &self.actor
+    }
+
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    pub fn platform(&self) -> Result<Platform, Problem> {
+        self.platform.ok_or_else(|| Problem::forbidden("Esta operação exige a chave da plataforma."))
+    }
+
+    pub(crate) fn require(&self, right: Right) -> Result<(), Problem> {
+        let refusal = || Problem::forbidden(format!("O papel {} não permite esta ação.", self.role.label()));
+        self.role.may(right).then_some(()).ok_or_else(refusal)
+    }
+}
+
+impl From<Platform> for Caller {
+    fn from(platform: Platform) -> Self {
+        Self { actor: "plataforma".into(), role: Role::Admin, home: None, platform: Some(platform) }
+    }
+}
+
+impl Scope {
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    pub fn merchant(&self) -> view::Merchant {
+        self.merchant.view()
+    }
+
+    pub(crate) fn masks_personal_data(&self) -> bool {
+        self.caller.role.is_staff()
+    }
+
+    pub(crate) fn sees_query_values(&self) -> bool {
+        self.caller.role.may(Right::Configure)
+    }
+
+    pub(crate) fn shown_url(&self, url: &str) -> String {
+        if self.sees_query_values() { url.to_owned() } else { mask::query_values(url) }
+    }
+}
+
+pub const API_KEY: &str = "api-key";
+
+impl Engine {
+    /// For commands run on the server itself: opening the engine already took the keys.
+    pub fn local_operator(&self) -> Platform {
+        Platform(())
+    }
+
+    pub async fn authenticate_key(&self, key: &str) -> Result<Caller> {
+        if key.as_bytes().ct_eq(self.settings.platform_key.as_bytes()).into() {
+            return Ok(Platform(()).into());
+        }
+        let owner = Box::pin(self.store.api_key_owner(token_hash(API_KEY, key))).await?;
+        let (id, merchant) =
+            owner.ok_or_else(|| Problem::unauthorized("A chave de API é inválida ou foi revogada."))?;
+        Ok(Caller {
+            actor: format!("API ({})", KeyId(id)).into(),
+            role: Role::Admin,
+            home: Some(merchant),
+            platform: None,
+        })
+    }
+
+    /// `wanted` is a merchantId. A merchant's own people may leave it out, and can name no other.
+    pub async fn scope(&self, caller: Caller, wanted: Option<&str>) -> Result<Scope> {
+        let wanted = wanted.map(text::trimmed).filter(|wanted| !wanted.is_empty());
+        let merchant = match (wanted, caller.home) {
+            (Some(wanted), home) => {
+                self.merchant_named(wanted).await?.filter(|found| home.is_none_or(|home| home == found.key))
+            }
+            (None, Some(home)) => Some(self.cached_merchant(home).await?),
+            (None, None) => {
+                let how = if caller.platform.is_some() { "no cabeçalho X-Infi-Merchant" } else { "em Suporte" };
+                return Err(Problem::invalid("merchant_required", format!("Indique a conta {how}.")).into());
+            }
+        };
+        Ok(Scope { caller, merchant: merchant.ok_or_else(|| Problem::not_found("Conta não encontrada."))? })
+    }
+}

@@ -1,0 +1,133 @@
+//! Starts retries and backlog: it claims from the queue only what can be sent at once.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use infi_domain::delivery::Trigger;
+use infi_domain::outcome::{Fault, Outcome};
+use rustc_hash::FxHashMap;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::Engine;
+use crate::clock::duration;
+use crate::error::Result;
+use crate::lanes::{Demand, Slot};
+use crate::send::Parcel;
+use crate::writer::Amendment;
+
+/// How often servers that are down get a turn.
+const TURN_OF_THE_DOWN: Duration = Duration::from_millis(20);
+
+impl Engine {
+    pub(crate) async fn run_dispatcher(self) {
+        let poll = duration(self.settings.poll);
+        let (mut next_poll, mut next_turn) = (Instant::now(), Instant::now());
+        while !self.life.stopping.is_cancelled() {
+            let started = Instant::now();
+            if started >= next_poll {
+                next_poll = started + poll;
+                if let Err(error) = self.poll_queue().await {
+                    tracing::warn!(%error, "the queue could not be read");
+                }
+            }
+            let now = self.now();
+            let demand = self.lanes.claims(now, started >= next_turn);
+            if demand.down_are_waiting && started >= next_turn {
+                next_turn = started + TURN_OF_THE_DOWN;
+            }
+            if !demand.claims.is_empty() {
+                if let Err(error) = self.claim(&demand).await {
+                    tracing::warn!(%error, "due deliveries could not be claimed");
+                    sleep(poll / 4).await;
+                }
+                continue;
+            }
+            let wake = next_poll.min(started + poll.min(duration(demand.next_due - now)));
+            tokio::select! {
+                () = sleep_until(if demand.down_are_waiting { wake.min(next_turn) } else { wake }) => {}
+                () = self.lanes.changed.notified() => {}
+                () = self.life.stopping.cancelled() => {}
+            }
+        }
+    }
+
+    /// Finds what nothing announced: work from before a restart, or from another node.
+    async fn poll_queue(&self) -> Result<()> {
+        for backlog in self.store.backlogs().await?.into_iter().filter(|backlog| backlog.paused == Some(0)) {
+            self.lanes.expect(backlog.merchant_id, backlog.target_id, backlog.due_at);
+        }
+        Ok(())
+    }
+
+    /// A lone process knows that any lease it finds at start was its own, and need not wait for it.
+    pub(crate) async fn take_back_leases(&self) -> Result<()> {
+        let targets: Vec<i64> = self.store.backlogs().await?.iter().map(|backlog| backlog.target_id).collect();
+        let now = self.now();
+        self.store.break_leases(&targets, now, now + self.settings.lease()).await
+    }
+
+    async fn claim(&self, demand: &Demand) -> Result<()> {
+        let mut claims = Vec::with_capacity(demand.claims.len());
+        for (claim, merchant) in demand.claims.iter().zip(&demand.merchants) {
+            let is_active = |merchant: &crate::directory::Merchant| {
+                merchant.webhook_at(claim.target).is_some_and(|webhook| !webhook.paused)
+            };
+            match is_active(&*self.cached_merchant(*merchant).await?)
+                || is_active(&*self.current_merchant(*merchant).await?)
+            {
+                true => claims.push(*claim),
+                false => self.lanes.settle(claim.target, None),
+            }
+        }
+        let Some(due_from) = claims.iter().map(|claim| claim.due_from).min() else { return Ok(()) };
+        let now = self.now();
+        let leased_until = now + self.settings.lease();
+        let ids = self.store.claim(&claims, now, leased_until).await?;
+
+        let targets: Vec<i64> = claims.iter().map(|claim| claim.target).collect();
+        let events: Vec<i64> = ids.iter().map(|id| infi_domain::id::DeliveryId(*id).event().0).collect();
+        let (deliveries, payloads, next_due, ()) = tokio::try_join!(
+            self.store.deliveries(&ids),
+            self.store.payloads(&events),
+            self.store.next_due(&targets, due_from),
+            self.refresh_merchants(&demand.merchants),
+        )?;
+        let payloads: FxHashMap<i64, Bytes> = payloads.into_iter().map(|(id, payload)| (id, payload.into())).collect();
+        // After a long stall, the row just read may already be under another node's lease.
+        for delivery in deliveries.into_iter().filter(|delivery| delivery.progress.due_at == Some(leased_until)) {
+            let merchant = self.cached_merchant(delivery.event.merchant).await?;
+            match (merchant.webhook_at(delivery.target), payloads.get(&delivery.event.id.0)) {
+                (None, _) => self.writer.amend_later(delivery, Amendment::UrlRemoved),
+                (Some(webhook), Some(payload)) if !webhook.paused => {
+                    let slot = self.lanes.slot_for_backlog(merchant.key, delivery.target);
+                    self.start_attempt(Parcel { delivery, webhook: webhook.clone(), payload: payload.clone() }, slot);
+                }
+                _ => self.release(delivery),
+            }
+        }
+        next_due.into_iter().for_each(|(target, due_at)| self.lanes.settle(target, due_at));
+        Ok(())
+    }
+
+    fn release(&self, delivery: crate::model::Delivery) {
+        let lease = delivery.progress.lease;
+        self.writer.amend_later(delivery, Amendment::Released(lease));
+    }
+
+    /// Each attempt is a task of its own. If it panics, its lease runs out and the delivery comes due again.
+    pub(crate) fn start_attempt(&self, parcel: Parcel, mut slot: Slot) {
+        let engine = self.clone();
+        self.life.attempts.spawn(async move {
+            let progress = parcel.delivery.progress;
+            if progress.due_at < Some(engine.now() + engine.settings.timeout) {
+                // The lease would run out mid-request, and another node would send it too.
+                return engine.release(parcel.delivery);
+            }
+            let attempt = engine.send(&parcel, Trigger::Automatic(progress.lease)).await;
+            let outcome = attempt.finished.outcome;
+            slot.result = (outcome != Outcome::Failed(Fault::Interrupted)).then_some((outcome, attempt.duration));
+            engine.writer.amend_later(parcel.delivery, Amendment::Attempted(attempt));
+            drop(slot);
+        });
+    }
+}

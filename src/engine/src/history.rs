@@ -1,0 +1,209 @@
+//! Lists deliveries.
+
+use infi_domain::delivery::{FailureReason, State, Status};
+use infi_domain::id::{DeliveryId, EventId, WebhookId, first_key_at};
+use infi_domain::outcome::Outcome;
+use infi_domain::problem::Problem;
+use infi_domain::view::{self, DeliveryFilter, Page};
+
+use crate::error::{Error, Result};
+use crate::index::group_of;
+use crate::model::Delivery;
+use crate::paging::{self, given};
+use crate::store::index::DeliveryGroup;
+use crate::store::listing::Stretch;
+use crate::{Engine, Scope};
+
+/// The part of a filter that picks groups.
+pub struct Criteria<'a> {
+    merchant: i64,
+    status: Option<Status>,
+    reason: Option<FailureReason>,
+    event: Option<&'a str>,
+    webhook: Option<WebhookId>,
+    /// Codes of the last outcome.
+    outcomes: Option<std::ops::RangeInclusive<i64>>,
+}
+
+impl<'a> Criteria<'a> {
+    pub fn parse(scope: &Scope, filter: &'a DeliveryFilter) -> Result<Self, Problem> {
+        let http = |text: &str| match text.to_ascii_lowercase().as_bytes() {
+            b"none" => Some(0..=99),
+            [class @ b'1'..=b'5', b'x', b'x'] => Some(i64::from(class - b'0') * 100).map(|first| first..=first + 99),
+            _ => text.parse().ok().filter(|code| (100..1000).contains(code)).map(|code| code..=code),
+        };
+        Ok(Self {
+            merchant: scope.merchant.key,
+            status: given(&filter.status).map(str::parse).transpose()?,
+            reason: given(&filter.failure_reason).map(str::parse).transpose()?,
+            event: given(&filter.event),
+            webhook: paging::read("webhookId", &filter.webhook_id, "o id de um webhook", |id| id.parse().ok())?,
+            outcomes: paging::read(
+                "httpStatus",
+                &filter.http_status,
+                "um código (404), uma classe (5xx) ou none",
+                http,
+            )?,
+        })
+    }
+
+    pub fn admit(&self, group: &DeliveryGroup) -> bool {
+        let state = State::from_code(group.state);
+        group.merchant_id == self.merchant
+            && self.status.is_none_or(|status| state.map(State::status) == Some(status))
+            && self.reason.is_none_or(|reason| state.and_then(State::failure_reason) == Some(reason))
+            && self.event.is_none_or(|event| event == group.event)
+            && self.webhook.is_none_or(|webhook| webhook.0 == group.webhook_id)
+            && self.outcomes.as_ref().is_none_or(|codes| group.last_outcome.is_some_and(|code| codes.contains(&code)))
+    }
+}
+
+impl Engine {
+    pub async fn deliveries(&self, scope: &Scope, filter: &DeliveryFilter) -> Result<Page<view::Delivery>> {
+        let (criteria, limit) = (Criteria::parse(scope, filter)?, paging::limit(&filter.limit)?);
+        let stretch = self.stretch(filter)?;
+        self.catch_up().await?;
+        let found = match self.events_searched(scope, filter).await? {
+            Some(events) => self.deliveries_among(events, &criteria, &stretch, limit + 1).await?,
+            None => self.deliveries_listed(&criteria, stretch, limit + 1).await?,
+        };
+        let page = paging::page(found, limit, |delivery| delivery.id.0.to_string());
+        Ok(Page { items: self.delivery_views(scope, &page.items).await?, next_cursor: page.next_cursor })
+    }
+
+    /// A page that is already on screen, brought up to date and kept in its order.
+    pub async fn these_deliveries(&self, scope: &Scope, ids: &[DeliveryId]) -> Result<Vec<view::Delivery>> {
+        self.delivery_views(scope, &self.own_deliveries(scope, ids).await?).await
+    }
+
+    /// Those of the first hundred `ids` that are in this merchant's history, in the order given.
+    pub(crate) async fn own_deliveries(&self, scope: &Scope, ids: &[DeliveryId]) -> Result<Vec<Delivery>> {
+        let keys: Vec<i64> = ids.iter().take(100).map(|id| id.0).filter(|key| *key >= self.horizon()).collect();
+        let mut deliveries = self.store.deliveries(&keys).await?;
+        deliveries.retain(|delivery| delivery.event.merchant == scope.merchant.key);
+        deliveries.sort_by_key(|delivery| ids.iter().position(|id| *id == delivery.id));
+        Ok(deliveries)
+    }
+
+    fn stretch(&self, filter: &DeliveryFilter) -> Result<Stretch, Problem> {
+        let since = paging::instant("since", &filter.since, false)?.map_or(0, first_key_at);
+        let until = paging::instant("until", &filter.until, true)?.map_or(i64::MAX, first_key_at);
+        let order = |order: &str| ["newest", "oldest"].iter().position(|known| *known == order);
+        let oldest_first = paging::read("order", &filter.order, "newest ou oldest", order)? == Some(1);
+        let mut stretch = Stretch { keys: since.max(self.horizon())..until, oldest_first };
+        if let Some(cursor) = paging::cursor(&filter.cursor)? {
+            stretch.pass(cursor);
+        }
+        Ok(stretch)
+    }
+
+    /// The events that all of the filter's ids point to, oldest first. `None` when it has no id.
+    async fn events_searched(&self, scope: &Scope, filter: &DeliveryFilter) -> Result<Option<Vec<i64>>> {
+        let mut matches = Vec::new();
+        if let Some(id) = given(&filter.event_id) {
+            matches.push(id.parse().map(|EventId(key)| key).into_iter().collect());
+        }
+        if given(&filter.transaction_id).is_some() {
+            let found = self.transaction_named(scope, &filter.transaction_id).await?;
+            matches.push(self.store.events_of(found.map(|row| row.id).as_slice()).await?);
+        }
+        if let Some(text) = given(&filter.search) {
+            let found = self.transactions_matching(Some(scope.merchant.key), text, i64::MAX, MOST_MATCHES).await?;
+            let mut events = self.store.events_of(&found.iter().map(|row| row.id).collect::<Vec<_>>()).await?;
+            events.extend(event_meant_by(text).map(|event| event.0));
+            events.sort_unstable();
+            events.dedup();
+            matches.push(events);
+        }
+        Ok(matches.into_iter().reduce(|a, b| a.into_iter().filter(|id| b.binary_search(id).is_ok()).collect()))
+    }
+
+    async fn deliveries_among(
+        &self,
+        mut events: Vec<i64>,
+        criteria: &Criteria<'_>,
+        stretch: &Stretch,
+        most: usize,
+    ) -> Result<Vec<Delivery>> {
+        events.retain(|event| (DeliveryId(stretch.keys.start).event().0..stretch.keys.end).contains(event));
+        if !stretch.oldest_first {
+            events.reverse();
+        }
+        let mut found = Vec::new();
+        for events in events.chunks(most) {
+            let deliveries = self.store.deliveries_of(events).await?;
+            found.extend(fitting(deliveries, criteria, stretch));
+            if found.len() >= most {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    pub(crate) async fn deliveries_listed(
+        &self,
+        criteria: &Criteria<'_>,
+        mut stretch: Stretch,
+        most: usize,
+    ) -> Result<Vec<Delivery>> {
+        let groups = self.store.delivery_groups(criteria.merchant).await?;
+        let groups: Vec<i64> = groups.iter().filter(|one| criteria.admit(&one.group)).map(|one| one.id).collect();
+        let mut found = Vec::new();
+        // The ledger has the last word, so a delivery that has just left the filter is dropped and replaced.
+        while found.len() < most && !groups.is_empty() {
+            let ids = self.store.deliveries_in(&groups, &stretch, most).await?;
+            found.extend(fitting(self.store.deliveries(&ids).await?, criteria, &stretch));
+            match ids.last() {
+                Some(last) if ids.len() == most => stretch.pass(*last),
+                _ => break,
+            }
+        }
+        Ok(found)
+    }
+
+    pub(crate) async fn delivery_views(&self, scope: &Scope, deliveries: &[Delivery]) -> Result<Vec<view::Delivery>> {
+        let mut targets: Vec<i64> = deliveries.iter().map(|delivery| delivery.target).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        let (targets, now) = (self.store.targets(&targets).await?, self.now());
+        let view = |Delivery { id, event, webhook, target, progress, .. }: &Delivery| {
+            let (_, url, paused) = targets.iter().find(|(id, ..)| id == target).ok_or(Error::Corrupt("a target"))?;
+            let paused = *paused == Some(1) && progress.state == State::Pending;
+            Ok(view::Delivery {
+                delivery_id: *id,
+                event_id: event.id,
+                event: event.name.clone(),
+                transaction_id: event.transaction_id.clone(),
+                amount_cents: event.amount,
+                webhook_id: *webhook,
+                url: scope.shown_url(url),
+                status: progress.state.status(),
+                failure_reason: progress.state.failure_reason(),
+                attempt_count: progress.attempts,
+                last_http_status: progress.last_outcome.and_then(Outcome::http_status),
+                last_error_code: progress.last_outcome.and_then(Outcome::fault),
+                last_attempt_at: progress.last_attempt_at,
+                next_attempt_at: progress.due_at.filter(|due_at| !paused && (progress.lease == 0 || *due_at <= now)),
+                paused,
+                created_at: id.created_at(),
+            })
+        };
+        deliveries.iter().map(view).collect()
+    }
+}
+
+/// How many transactions one search of the history follows, newest first.
+const MOST_MATCHES: usize = 1000;
+
+pub fn event_meant_by(text: &str) -> Option<EventId> {
+    text.parse().ok().or_else(|| text.parse().ok().map(DeliveryId::event))
+}
+
+/// `deliveries` comes oldest first, and leaves in the stretch's order.
+fn fitting(mut deliveries: Vec<Delivery>, criteria: &Criteria<'_>, stretch: &Stretch) -> Vec<Delivery> {
+    deliveries.retain(|delivery| stretch.keys.contains(&delivery.id.0) && criteria.admit(&group_of(delivery)));
+    if !stretch.oldest_first {
+        deliveries.reverse();
+    }
+    deliveries
+}

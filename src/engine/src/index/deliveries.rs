@@ -1,0 +1,51 @@
+//! Keeps each delivery in the group of its state.
+
+use rustc_hash::FxHashMap;
+
+use crate::error::Result;
+use crate::journal::{Standing, standing};
+use crate::model::Delivery;
+use crate::store::Writes;
+use crate::store::index::DeliveryGroup;
+use crate::vault::fingerprint;
+
+/// Merchant, webhook and event name.
+type Route<'a> = (i64, i64, &'a str);
+
+fn group((merchant_id, webhook_id, event): Route<'_>, (state, last_outcome): Standing) -> DeliveryGroup {
+    DeliveryGroup { merchant_id, webhook_id, event: event.to_owned(), state, last_outcome }
+}
+
+pub fn group_of(delivery: &Delivery) -> DeliveryGroup {
+    group((delivery.event.merchant, delivery.webhook.0, &delivery.event.name), standing(delivery.progress))
+}
+
+/// Where each delivery was before the round, and where it is after. Most are created and delivered within
+/// one round, and so are written once.
+#[derive(Default)]
+pub struct Moves<'a>(FxHashMap<i64, (Route<'a>, Option<Standing>, Option<Standing>)>);
+
+impl<'a> Moves<'a> {
+    pub fn note(&mut self, delivery: i64, route: Route<'a>, from: Option<Standing>, to: Option<Standing>) {
+        self.0.entry(delivery).or_insert((route, from, to)).2 = to;
+    }
+
+    pub fn write(self, writes: &mut Writes) -> Result<()> {
+        let mut groups: FxHashMap<(Route<'_>, Standing), Vec<(i64, bool)>> = FxHashMap::default();
+        for (delivery, (route, from, to)) in self.0.into_iter().filter(|(_, (_, from, to))| from != to) {
+            for (standing, joins) in [(from, false), (to, true)] {
+                if let Some(standing) = standing {
+                    groups.entry((route, standing)).or_default().push((delivery, joins));
+                }
+            }
+        }
+        for (key, mut members) in groups {
+            let (id, _) = fingerprint(0, &postcard::to_stdvec(&key)?);
+            let change = members.iter().map(|(_, joins)| if *joins { 1 } else { -1 }).sum();
+            writes.count_deliveries(id, &group(key.0, key.1), change);
+            members.sort_unstable();
+            members.into_iter().for_each(|(delivery, joins)| writes.move_delivery(id, delivery, joins));
+        }
+        Ok(())
+    }
+}

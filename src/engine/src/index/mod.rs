@@ -1,0 +1,107 @@
+//! Keeps lists, searches and totals up with the ledger.
+//!
+//! Their keys are scattered, so writing them with each publish would dirty a page apiece. Instead every
+//! commit appends one journal row, and a round here takes in a second's worth, merged and sorted.
+
+mod deliveries;
+mod transactions;
+
+use std::time::Duration;
+
+use infi_domain::Millis;
+use tokio::sync::{Notify, watch};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep, timeout};
+
+pub use self::deliveries::group_of;
+pub use self::transactions::{SearchKind, Standing, search_range};
+use crate::Engine;
+use crate::clock::duration;
+use crate::error::{Error, Result};
+use crate::journal::{self, Change};
+use crate::store::Writes;
+
+/// About 15,000 events, which bounds a round's memory.
+const JOURNAL_BYTES_PER_ROUND: i64 = 4 << 20;
+/// Under heavy traffic a reader waits this long for the index, then reads it as it stands.
+const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(30);
+/// Traffic is heavy when this many commits arrive while a reader waits.
+const BUSY_COMMITS: i64 = 8;
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Signals {
+    wanted: Notify,
+    rounds: watch::Sender<()>,
+}
+
+impl Engine {
+    pub(crate) async fn run_indexer(self) {
+        let interval = duration(self.settings.poll);
+        loop {
+            let round = self.index_round().await;
+            self.indexer.rounds.send_replace(());
+            match round {
+                Ok(bytes) if bytes >= JOURNAL_BYTES_PER_ROUND => continue,
+                // When it is stale, another node took in the same rows.
+                Ok(_) | Err(Error::Stale) => {}
+                Err(error) => {
+                    tracing::warn!(%error, "indexing will be tried again");
+                    sleep(interval).await;
+                }
+            }
+            timeout(interval, self.indexer.wanted.notified()).await.ok();
+        }
+    }
+
+    /// Tells how many bytes of journal it took in.
+    async fn index_round(&self) -> Result<i64> {
+        if self.store.unindexed().await?.is_none() {
+            return Ok(0);
+        }
+        let progress = self.store.index_progress().await?;
+        let stamp: Millis = self.now().max(progress.stamp + 1);
+        let rows = self.store.journal(progress, JOURNAL_BYTES_PER_ROUND).await?;
+        let taken: Vec<i64> = rows.iter().map(|(id, _)| *id).collect();
+        let bytes = rows.iter().map(|(_, changes)| changes.len() as i64).sum();
+
+        let (mut writes, news) = spawn_blocking(move || digest(&rows)).await??;
+        let known = self.store.transactions_hashed(&news.hashes()).await?;
+        let writes = spawn_blocking(move || news.write(known, stamp, &mut writes).map(|()| writes)).await??;
+        self.store.commit_index(writes, progress, &taken, stamp).await.map(|()| bytes)
+    }
+
+    /// Waits until the index holds what was committed before the call, so that readers see their own writes.
+    pub(crate) async fn catch_up(&self) -> Result<()> {
+        let (started, mut rounds) = (Instant::now(), self.indexer.rounds.subscribe());
+        let Some((_, goal)) = self.store.unindexed().await? else { return Ok(()) };
+        loop {
+            self.indexer.wanted.notify_one();
+            timeout(PATIENCE_WHEN_BUSY, rounds.changed()).await.ok();
+            let Some((first, last)) = self.store.unindexed().await? else { return Ok(()) };
+            let patience = if last - goal >= BUSY_COMMITS { PATIENCE_WHEN_BUSY } else { PATIENCE };
+            if first > goal || started.elapsed() >= patience {
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn digest(rows: &[(i64, Vec<u8>)]) -> Result<(Writes, transactions::News)> {
+    let (mut moves, mut news) = (deliveries::Moves::default(), transactions::News::default());
+    for change in rows.iter().flat_map(|(_, row)| journal::read(row)) {
+        match change? {
+            Change::Moved { delivery, merchant, webhook, event, from, to } => {
+                moves.note(delivery, (merchant, webhook, event), from, to);
+            }
+            Change::Published { merchant, transaction_id, is_paid_notice, statement } => {
+                news.published(merchant, transaction_id, is_paid_notice, statement.into_owned());
+            }
+            Change::Notified { merchant, transaction_id } => news.notified(merchant, transaction_id),
+            Change::Attempted { .. } => {}
+        }
+    }
+    let mut writes = Writes::default();
+    moves.write(&mut writes)?;
+    Ok((writes, news))
+}

@@ -1,0 +1,170 @@
+//! Folds events into transactions, and keeps their search keys and totals.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use infi_domain::transaction::{Stage, Statement, Transaction};
+use infi_domain::{Millis, text};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::store::Writes;
+use crate::store::index::{Totals, TransactionGroup, TransactionRow};
+use crate::vault::fingerprint;
+
+const MERCHANT_BITS: u32 = 20;
+
+#[derive(Clone, Copy)]
+pub enum SearchKind {
+    TransactionId = 1,
+    /// An endToEndId or an externalRef.
+    Reference = 2,
+}
+
+/// A search key is 42 bits of the text's hash, then the merchant: one key finds a merchant's matches, and
+/// one range finds everyone's. Matches are checked against the text itself.
+pub fn search_range(kind: SearchKind, text: &str, merchant: Option<i64>) -> Range<i64> {
+    let (hash, _) = fingerprint(kind as i64, text::trimmed(text).as_bytes());
+    let first = (hash >> (MERCHANT_BITS + 2)) << MERCHANT_BITS;
+    match merchant.map(|merchant| first + merchant % (1 << MERCHANT_BITS)) {
+        Some(key) => key..key + 1,
+        None => first..first + (1 << MERCHANT_BITS),
+    }
+}
+
+fn search_key(kind: SearchKind, text: &str, merchant: i64) -> i64 {
+    search_range(kind, text, Some(merchant)).start
+}
+
+/// How far the transaction's `transaction.paid` has got. Stored by position.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Notice {
+    #[default]
+    None,
+    Awaited,
+    Accepted,
+}
+
+/// The `standing` column.
+#[derive(Serialize, Deserialize)]
+pub struct Standing {
+    pub transaction: Transaction,
+    notice: Notice,
+}
+
+impl Standing {
+    pub fn of(row: &TransactionRow) -> Result<Self> {
+        Ok(postcard::from_bytes(&row.standing)?)
+    }
+
+    pub fn group(&self, merchant_id: i64) -> TransactionGroup {
+        let standing = self.transaction.standing();
+        let is_still_paid = (Stage::Paid..Stage::Refunded).contains(&standing.stage);
+        TransactionGroup {
+            merchant_id,
+            withdrawal: self.transaction.is_withdrawal().into(),
+            status: standing.status.clone(),
+            unnotified: (self.notice == Notice::Awaited && is_still_paid).into(),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Heard {
+    statements: Vec<Statement>,
+    notice: Notice,
+}
+
+/// What a round heard, by merchant and transactionId.
+#[derive(Default)]
+pub struct News(HashMap<(i64, String), Heard>);
+
+impl News {
+    pub fn published(&mut self, merchant: i64, transaction_id: &str, is_paid_notice: bool, statement: Statement) {
+        let heard = self.0.entry((merchant, transaction_id.to_owned())).or_default();
+        heard.statements.reserve_exact(usize::from(heard.statements.is_empty()));
+        heard.statements.push(statement);
+        heard.notice = heard.notice.max(if is_paid_notice { Notice::Awaited } else { Notice::None });
+    }
+
+    pub fn notified(&mut self, merchant: i64, transaction_id: &str) {
+        self.0.entry((merchant, transaction_id.to_owned())).or_default().notice = Notice::Accepted;
+    }
+
+    pub fn hashes(&self) -> Vec<i64> {
+        let hashes = self.0.keys().map(|(merchant, id)| search_key(SearchKind::TransactionId, id, *merchant));
+        let mut hashes: Vec<i64> = hashes.collect();
+        hashes.sort_unstable();
+        hashes
+    }
+
+    pub fn write(self, known: Vec<TransactionRow>, stamp: Millis, writes: &mut Writes) -> Result<()> {
+        let known: HashMap<_, _> = known.iter().map(|row| ((row.merchant_id, &*row.transaction_id), row)).collect();
+        let mut groups = Groups::default();
+        let (mut rows, mut search_keys) = (Vec::with_capacity(self.0.len()), Vec::new());
+        for ((merchant, transaction_id), heard) in self.0 {
+            let row = known.get(&(merchant, &*transaction_id));
+            let Some(key) = row.map(|row| row.id).or(heard.statements.first().map(|said| said.event)) else { continue };
+            for said in &heard.statements {
+                let references = [&said.end_to_end_id, &said.external_ref].into_iter().flatten();
+                search_keys.extend(references.map(|text| (search_key(SearchKind::Reference, text, merchant), key)));
+                if said.event != key {
+                    writes.add_later_event(key, said.event);
+                }
+            }
+            let mut statements = heard.statements.into_iter();
+            let mut standing = if let Some(row) = row {
+                let before = Standing::of(row)?;
+                groups.count(merchant, &before, -1)?;
+                before
+            } else {
+                search_keys.push((search_key(SearchKind::TransactionId, &transaction_id, merchant), key));
+                Standing { transaction: Transaction::new(statements.next().unwrap_or_default()), notice: Notice::None }
+            };
+            statements.for_each(|said| standing.transaction.hear(said));
+            standing.notice = standing.notice.max(heard.notice);
+            let (group_id, standing) = (groups.count(merchant, &standing, 1)?, postcard::to_stdvec(&standing)?);
+            let is_new = row.is_none();
+            rows.push((
+                TransactionRow {
+                    id: key,
+                    merchant_id: merchant,
+                    group_id,
+                    changed_at: stamp,
+                    transaction_id,
+                    standing,
+                },
+                is_new,
+            ));
+        }
+        rows.sort_unstable_by_key(|(row, _)| row.id);
+        rows.into_iter().for_each(|(row, is_new)| writes.save_transaction(row, is_new));
+        search_keys.sort_unstable();
+        search_keys.into_iter().for_each(|(hash, key)| writes.add_search_key(hash, key));
+        groups.0.iter().for_each(|(group, (id, change))| writes.count_transactions(*id, group, *change, stamp));
+        Ok(())
+    }
+}
+
+/// Each group's id, and the change in its totals.
+#[derive(Default)]
+struct Groups(HashMap<TransactionGroup, (i64, Totals)>);
+
+impl Groups {
+    /// Adds the transaction to its group, or with a `sign` of -1 takes it out. Gives the group's id.
+    fn count(&mut self, merchant: i64, standing: &Standing, sign: i64) -> Result<i64> {
+        use std::collections::hash_map::Entry;
+        let (id, totals) = match self.0.entry(standing.group(merchant)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let TransactionGroup { withdrawal, status, unnotified, .. } = new.key();
+                let (id, _) = fingerprint(merchant, &postcard::to_stdvec(&(withdrawal, status, unnotified))?);
+                new.insert((id, Totals::default()))
+            }
+        };
+        totals.total += sign;
+        totals.amount_cents += sign * standing.transaction.member(|said| said.amount).unwrap_or(0);
+        totals.balance_cents += sign * standing.transaction.balance();
+        Ok(*id)
+    }
+}

@@ -1,0 +1,88 @@
+//! Stores events, delivers them and answers questions about them, behind one [`Engine`] handle.
+
+mod access;
+mod clock;
+mod detail;
+mod directory;
+mod dispatch;
+mod error;
+mod history;
+mod index;
+mod journal;
+mod lanes;
+mod lifecycle;
+mod merchants;
+mod model;
+mod paging;
+mod payments;
+mod prune;
+mod publish;
+mod resend;
+mod sample;
+mod send;
+mod settings;
+mod sign_in;
+mod store;
+mod users;
+mod vault;
+mod webhooks;
+mod writer;
+
+use std::sync::Arc;
+
+pub use access::{Caller, Platform, Scope};
+pub use clock::Clock;
+pub use error::{Error, Result};
+use infi_domain::Millis;
+use infi_domain::id::{KeySequence, first_key_at};
+use parking_lot::Mutex;
+pub use publish::Submission;
+pub use send::{Resolver, SystemResolver};
+pub use settings::Settings;
+pub use sign_in::Ticket;
+pub use store::{Database, Opening, backup, move_to_postgres};
+pub use vault::random_token;
+
+#[derive(Clone)]
+pub struct Engine(Arc<Parts>);
+
+/// What an [`Engine`]'s roles share. Its fields are private to this crate.
+pub struct Parts {
+    settings: Settings,
+    store: store::Store,
+    vault: vault::Vault,
+    directory: directory::Directory,
+    lanes: Arc<lanes::Lanes>,
+    sender: send::Sender,
+    writer: writer::Inbox,
+    indexer: index::Signals,
+    life: lifecycle::Life,
+    keys: Mutex<KeySequence>,
+}
+
+impl std::ops::Deref for Engine {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.0
+    }
+}
+
+impl Engine {
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    pub fn now(&self) -> Millis {
+        self.settings.clock.now()
+    }
+
+    fn new_key(&self, at: Millis) -> i64 {
+        self.keys.lock().next(at, rand::random)
+    }
+
+    /// The lowest key still in the history. Older rows are hidden, purged or not.
+    fn horizon(&self) -> i64 {
+        first_key_at(self.now() - self.settings.retention + 1)
+    }
+}

@@ -1,0 +1,171 @@
+//! Lists and finds transactions, and shows each with its events and deliveries.
+
+use infi_domain::id::{EventId, time_of};
+use infi_domain::problem::Problem;
+use infi_domain::view::{self, Page, TransactionFilter};
+use infi_domain::{event, mask, text};
+
+use crate::error::Result;
+use crate::history::event_meant_by;
+use crate::index::{SearchKind, Standing, search_range};
+use crate::paging::{self, given};
+use crate::store::index::{TransactionGroup, TransactionRow};
+use crate::store::listing::Stretch;
+use crate::{Engine, Scope};
+
+/// The drawer shows this many of a transaction's newest events, and links to the history for the rest.
+const EVENTS_SHOWN: usize = 50;
+
+fn criteria(filter: &TransactionFilter) -> Result<impl Fn(&TransactionGroup) -> bool, Problem> {
+    let kind = |kind: &str| ["pix_in", "withdrawal"].iter().position(|known| *known == kind).map(|index| index as i64);
+    let withdrawal = paging::read("type", &filter.r#type, "pix_in ou withdrawal", kind)?;
+    let unnotified = paging::read("unnotified", &filter.unnotified, "true ou false", |flag| flag.parse::<bool>().ok())?;
+    let status = given(&filter.status);
+    Ok(move |group: &TransactionGroup| {
+        withdrawal.is_none_or(|withdrawal| withdrawal == group.withdrawal)
+            && unnotified.is_none_or(|unnotified| i64::from(unnotified) == group.unnotified)
+            && status.is_none_or(|status| status.eq_ignore_ascii_case(&group.status))
+    })
+}
+
+impl Engine {
+    pub async fn transactions(&self, scope: &Scope, filter: &TransactionFilter) -> Result<Page<view::Transaction>> {
+        let (admit, limit) = (criteria(filter)?, paging::limit(&filter.limit)?);
+        let (merchant, before) = (scope.merchant.key, paging::cursor(&filter.cursor)?.unwrap_or(i64::MAX));
+        self.catch_up().await?;
+        let groups = self.store.transaction_groups(merchant).await?;
+        let groups: Vec<i64> =
+            groups.iter().filter(|one| one.totals.total > 0 && admit(&one.group)).map(|one| one.id).collect();
+        let mut rows = match given(&filter.search) {
+            Some(text) => {
+                let mut rows = self.transactions_matching(Some(merchant), text, before, limit + 1).await?;
+                rows.extend(self.transaction_of_event(Some(merchant), text).await?.filter(|row| row.id < before));
+                rows
+            }
+            None => {
+                let stretch = Stretch { keys: 0..before, oldest_first: false };
+                self.store.transactions(&self.store.transactions_in(&groups, &stretch, limit + 1).await?).await?
+            }
+        };
+        rows.sort_unstable_by_key(|row| std::cmp::Reverse(row.id));
+        rows.dedup_by_key(|row| row.id);
+        let mut page = paging::page(rows, limit, |row| row.id.to_string());
+        page.items.retain(|row| groups.contains(&row.group_id));
+        Ok(Page { items: self.transaction_views(scope, page.items).await?, next_cursor: page.next_cursor })
+    }
+
+    pub async fn payment(&self, scope: &Scope, transaction_id: &str) -> Result<view::Payment> {
+        self.catch_up().await?;
+        let not_found = || Problem::not_found("Transação não encontrada.");
+        let row = self.transaction_named(scope, transaction_id).await?.ok_or_else(not_found)?;
+        let mut events = self.store.events_of(&[row.id]).await?;
+        events.drain(..events.len().saturating_sub(EVENTS_SHOWN));
+        events.retain(|event| *event >= self.horizon());
+        let (events, deliveries, mut views) = tokio::try_join!(
+            self.store.events(&events),
+            async { self.delivery_views(scope, &self.store.deliveries_of(&events).await?).await },
+            self.transaction_views(scope, vec![row]),
+        )?;
+        let events = events.into_iter().rev().map(|event| view::PaymentEvent {
+            event_id: event.id,
+            deliveries: deliveries.iter().filter(|delivery| delivery.event_id == event.id).cloned().collect(),
+            event: event.name,
+        });
+        Ok(view::Payment { transaction: views.pop().ok_or_else(not_found)?, events: events.collect() })
+    }
+
+    pub(crate) async fn transaction_named(&self, scope: &Scope, id: &str) -> Result<Option<TransactionRow>> {
+        self.transaction_of(scope.merchant.key, id).await
+    }
+
+    /// The one with exactly this id, else one that differs only in the space around it.
+    async fn transaction_of(&self, merchant: i64, id: &str) -> Result<Option<TransactionRow>> {
+        let rows =
+            self.store.search(search_range(SearchKind::TransactionId, id, Some(merchant)), i64::MAX, 100).await?;
+        let alike = |row: &TransactionRow| {
+            row.merchant_id == merchant && text::trimmed(&row.transaction_id) == text::trimmed(id)
+        };
+        Ok(rows.into_iter().filter(alike).max_by_key(|row| row.transaction_id == id))
+    }
+
+    /// The transaction behind an eventId or a deliveryId.
+    pub(crate) async fn transaction_of_event(
+        &self,
+        merchant: Option<i64>,
+        text: &str,
+    ) -> Result<Option<TransactionRow>> {
+        let Some(EventId(key)) = event_meant_by(text).filter(|event| event.0 >= self.horizon()) else {
+            return Ok(None);
+        };
+        let event =
+            self.store.events(&[key]).await?.pop().filter(|event| merchant.is_none_or(|own| own == event.merchant));
+        match event.and_then(|event| Some((event.merchant, event.transaction_id?))) {
+            Some((merchant, id)) => self.transaction_of(merchant, &id).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Those whose transactionId, endToEndId or externalRef is `text`: the newest `most` of each kind.
+    pub(crate) async fn transactions_matching(
+        &self,
+        merchant: Option<i64>,
+        text: &str,
+        before: i64,
+        most: usize,
+    ) -> Result<Vec<TransactionRow>> {
+        let search = |kind| self.store.search(search_range(kind, text, merchant), before, most as i64);
+        let (by_id, by_reference) = tokio::try_join!(search(SearchKind::TransactionId), search(SearchKind::Reference))?;
+        let is_text = |other: &String| text::trimmed(other) == text;
+        let mut found = Vec::new();
+        for row in by_id.into_iter().chain(by_reference).filter(|row| merchant.is_none_or(|own| own == row.merchant_id))
+        {
+            let transaction = Standing::of(&row)?.transaction;
+            let reference =
+                transaction.member(|said| said.end_to_end_id.iter().chain(&said.external_ref).find(|one| is_text(one)));
+            if is_text(&row.transaction_id) || reference.is_some() {
+                found.push(row);
+            }
+        }
+        Ok(found)
+    }
+
+    pub(crate) async fn transaction_views(
+        &self,
+        scope: &Scope,
+        rows: Vec<TransactionRow>,
+    ) -> Result<Vec<view::Transaction>> {
+        let standings = rows.iter().map(Standing::of).collect::<Result<Vec<_>>>()?;
+        let horizon = self.horizon();
+        let party_event = |standing: &Standing| {
+            standing.transaction.member(|said| said.has_party.then_some(said.event)).filter(|event| *event >= horizon)
+        };
+        let payloads = self.store.payloads(&standings.iter().filter_map(party_event).collect::<Vec<_>>()).await?;
+        let views = rows.into_iter().zip(&standings).map(|(row, standing)| {
+            let (transaction, group) = (&standing.transaction, standing.group(row.merchant_id));
+            let payload = party_event(standing).and_then(|event| payloads.iter().find(|(id, _)| *id == event));
+            let parties = payload.map(|(_, payload)| event::parties(&String::from_utf8_lossy(payload)));
+            let [payer, beneficiary] = parties.unwrap_or_default().map(|party| match scope.masks_personal_data() {
+                true => party.map(mask::party),
+                false => party,
+            });
+            view::Transaction {
+                transaction_id: row.transaction_id,
+                r#type: if transaction.is_withdrawal() { "withdrawal" } else { "pix_in" }.to_owned(),
+                status: group.status,
+                amount_cents: transaction.member(|said| said.amount),
+                fee_cents: transaction.member(|said| said.fee),
+                net_cents: transaction.member(|said| said.net),
+                refunded_amount_cents: transaction.refunded(),
+                external_ref: transaction.member(|said| said.external_ref.clone()),
+                paid_at: transaction.member(|said| said.paid_at),
+                end_to_end_id: transaction.member(|said| said.end_to_end_id.clone()),
+                payer,
+                beneficiary,
+                unnotified: group.unnotified != 0,
+                created_at: time_of(row.id),
+                updated_at: row.changed_at,
+            }
+        });
+        Ok(views.collect())
+    }
+}

@@ -1,0 +1,70 @@
+//! Housekeeping in small batches: expired history, deliveries whose URL is gone, old sessions.
+
+use tokio::time::{Instant, sleep};
+
+use crate::Engine;
+use crate::clock::duration;
+use crate::error::Result;
+use crate::journal::Journal;
+use crate::store::{Part, Writes};
+use crate::writer::Amendment;
+
+const POLLS_PER_ROUND: u32 = 10;
+/// A publish may have to wait for one batch.
+const BATCH: usize = 200;
+
+impl Engine {
+    pub(crate) async fn run_pruner(self) {
+        loop {
+            let (purged, tidied) = tokio::join!(self.purge_expired(), self.tidy());
+            if let Err(error) = purged.and(tidied) {
+                tracing::warn!(%error, "housekeeping will go on in the next round");
+            }
+            sleep(duration(self.settings.poll) * POLLS_PER_ROUND).await;
+        }
+    }
+
+    async fn tidy(&self) -> Result<()> {
+        for backlog in self.store.backlogs().await?.iter().filter(|backlog| backlog.paused.is_none()) {
+            self.end_orphans(backlog.target_id, usize::MAX).await?;
+        }
+        self.store.remove_expired_tokens_and_quotas(self.now()).await
+    }
+
+    /// Ends about `most` pending deliveries to a URL that no webhook has.
+    pub(crate) async fn end_orphans(&self, target: i64, most: usize) -> Result<()> {
+        for _ in 0..most / BATCH {
+            let orphans = self.store.deliveries(&self.store.orphans(target, BATCH as i64).await?).await?;
+            if orphans.is_empty() {
+                break;
+            }
+            self.writer.amend(orphans.into_iter().map(|orphan| (orphan, Amendment::UrlRemoved)).collect()).await?;
+        }
+        Ok(())
+    }
+
+    async fn purge_expired(&self) -> Result<()> {
+        let (mut from, horizon) = (0, self.horizon());
+        loop {
+            let started = Instant::now();
+            let events = self.store.expired_events(from, horizon, BATCH as i64).await?;
+            let ids: Vec<i64> = events.iter().map(|event| event.id).collect();
+            let Some(last) = ids.last() else { return Ok(()) };
+            let (mut writes, mut journal) = (Writes::default(), Journal::default());
+            for delivery in self.store.deliveries_of(&ids).await? {
+                writes.purge_delivery(&delivery);
+                journal.moved(&delivery, Some(delivery.progress), None)?;
+            }
+            events.iter().for_each(|event| writes.purge_event(event));
+            journal.add_to(&mut writes);
+            match self.store.commit(Part::Ledger, writes).await {
+                // Another node is purging too.
+                Err(crate::Error::Stale) => return Ok(()),
+                committed => committed?,
+            }
+            from = last + 1;
+            // Live traffic keeps three quarters of the time.
+            sleep(started.elapsed() * 3).await;
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Makes one attempt: signs, sends, and keeps the start of the answer.
+
+mod client;
+mod fault;
+mod guard;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use infi_domain::Millis;
+use infi_domain::delivery::{Finished, Trigger};
+use infi_domain::mask::HIDDEN;
+use infi_domain::outcome::{Fault, Outcome};
+use infi_domain::request::{Request, VERSION};
+use reqwest::Response;
+use reqwest::header::HeaderMap;
+use tokio::time::{Instant, timeout_at};
+
+pub use self::client::Sender;
+pub use self::guard::{Resolver, SystemResolver};
+use crate::Engine;
+use crate::clock::{duration, millis};
+use crate::directory::Webhook;
+use crate::model::{Attempt, Delivery};
+
+pub const EXCERPT_BYTES: usize = 4096;
+const HEADER_BYTES: usize = 4096;
+/// The status has decided by then, so a slow body holds the slot no longer than this.
+const BODY_PATIENCE: Duration = Duration::from_secs(1);
+
+pub struct Parcel {
+    pub delivery: Delivery,
+    pub webhook: Arc<Webhook>,
+    pub payload: Bytes,
+}
+
+/// What a server answered, or why it didn't.
+pub struct Answer {
+    pub outcome: Outcome,
+    pub duration: Millis,
+    pub headers: Vec<u8>,
+    pub excerpt: Vec<u8>,
+}
+
+impl Parcel {
+    pub fn request(&self, at: Millis) -> Request {
+        let event = &self.delivery.event;
+        Request::new(event.id, &event.name, &String::from_utf8_lossy(&self.payload), at)
+    }
+
+    pub fn attempt(
+        &self,
+        trigger: Trigger,
+        (started_at, ended_at): (Millis, Millis),
+        signatures: Vec<u8>,
+        answer: Answer,
+    ) -> Attempt {
+        let private = self.webhook.private_headers();
+        let names: Vec<&str> = private.iter().map(|(name, _)| name.as_str()).collect();
+        Attempt {
+            finished: Finished { trigger, outcome: answer.outcome, started_at, ended_at },
+            duration: answer.duration,
+            actor: None,
+            signatures: signatures.into(),
+            private_headers: (!names.is_empty()).then(|| names.join("\n")),
+            response_headers: without_echoes(answer.headers, &private),
+            response_excerpt: without_echoes(answer.excerpt, &private),
+        }
+    }
+}
+
+impl Webhook {
+    /// The headers whose values are credentials.
+    pub fn private_headers(&self) -> Vec<(String, String)> {
+        self.url.basic_authorization().map(|value| ("Authorization".to_owned(), value)).into_iter().collect()
+    }
+}
+
+/// Debug pages repeat the request, and its credentials must not be stored with them.
+fn without_echoes(bytes: Vec<u8>, private: &[(String, String)]) -> Bytes {
+    // The part after a scheme such as "Basic", unless it is so short that it would match other text.
+    let tokens = private.iter().filter_map(|(_, value)| value.rsplit(' ').next()).filter(|token| token.len() >= 4);
+    let scrubbed = tokens.fold(bytes, |bytes, token| match String::from_utf8_lossy(&bytes) {
+        text if text.contains(token) => text.replace(token, HIDDEN).into_bytes(),
+        _ => bytes,
+    });
+    scrubbed.into()
+}
+
+impl Engine {
+    pub(crate) async fn send(&self, parcel: &Parcel, trigger: Trigger) -> Attempt {
+        let started_at = self.now();
+        let request = parcel.request(started_at);
+        let signatures = request.sign(&parcel.webhook.secret, None);
+        let answer = self.exchange(&parcel.webhook, request, &signatures).await;
+        let (delivery, outcome) = (parcel.delivery.id, answer.outcome);
+        tracing::debug!(%delivery, ?outcome, ms = answer.duration, "attempt");
+        parcel.attempt(trigger, (started_at, self.now()), signatures, answer)
+    }
+
+    pub(crate) async fn exchange(&self, webhook: &Webhook, request: Request, signatures: &[u8]) -> Answer {
+        let started = Instant::now();
+        let deadline = started + duration(self.settings.timeout);
+        let (headers, body) = request.into_parts(signatures, VERSION);
+        let posted = timeout_at(deadline, self.sender.post(webhook, headers, body.into())).await;
+        let duration = millis(started.elapsed());
+        match posted.unwrap_or(Err(Fault::Timeout)) {
+            Ok(response) => Answer {
+                outcome: Outcome::Answered(response.status().as_u16()),
+                duration,
+                headers: header_lines(response.headers()),
+                excerpt: excerpt(response, deadline).await,
+            },
+            Err(fault) => {
+                let fault = if self.life.stalled_since(started) { Fault::Interrupted } else { fault };
+                Answer { outcome: Outcome::Failed(fault), duration, headers: Vec::new(), excerpt: Vec::new() }
+            }
+        }
+    }
+}
+
+fn header_lines(headers: &HeaderMap) -> Vec<u8> {
+    let mut lines = Vec::with_capacity(128);
+    for (name, value) in headers {
+        let value = if name == "set-cookie" { HIDDEN.as_bytes() } else { value.as_bytes() };
+        let line = [name.as_str().as_bytes(), b": ", &value[..value.len().min(HEADER_BYTES / 4)], b"\n"];
+        // The diagnosis needs these, however much comes before them.
+        let is_evidence = matches!(name.as_str(), "location" | "retry-after" | "content-type");
+        let room = if is_evidence { 2 * HEADER_BYTES } else { HEADER_BYTES };
+        if lines.len() + line.iter().map(|part| part.len()).sum::<usize>() <= room {
+            line.iter().for_each(|part| lines.extend_from_slice(part));
+        }
+    }
+    lines
+}
+
+async fn excerpt(mut response: Response, deadline: Instant) -> Vec<u8> {
+    let mut excerpt = Vec::new();
+    let read = async {
+        while excerpt.len() < EXCERPT_BYTES
+            && let Ok(Some(chunk)) = response.chunk().await
+        {
+            excerpt.extend_from_slice(&chunk[..chunk.len().min(EXCERPT_BYTES - excerpt.len())]);
+        }
+    };
+    timeout_at(deadline.min(Instant::now() + BODY_PATIENCE), read).await.ok();
+    excerpt
+}

@@ -1,0 +1,68 @@
+//! Many rows in one commit, described once for both databases.
+//!
+//! A commit takes no lock beforehand. It states what it assumes (a row's version, a key not yet taken) and
+//! fails whole as `Error::Stale` when that is wrong; the caller reads again and retries. On PostgreSQL it is
+//! a single statement, so a frozen node never holds a lock.
+
+use super::query::Value;
+
+pub enum Action {
+    /// The text is the `ON CONFLICT` clause, if any.
+    Insert(&'static str),
+    /// The first two columns are `id` and the assumed `version`, which goes up by one.
+    Replace,
+    /// Every row must exist as given. The first column is `id`.
+    Assume,
+    Delete,
+    /// Every row must exist as given.
+    DeleteAssumed,
+}
+
+pub struct Bulk {
+    pub table: &'static str,
+    pub columns: &'static [&'static str],
+    pub action: Action,
+}
+
+impl Bulk {
+    pub fn must_match(&self) -> bool {
+        matches!(self.action, Action::Replace | Action::Assume | Action::DeleteAssumed)
+    }
+
+    /// `column = <value>` for each column in `range`, where `value` names a column's new value.
+    pub fn pairs(&self, range: std::ops::Range<usize>, prefix: &str, value: impl Fn(usize) -> String) -> Vec<String> {
+        range.map(|index| format!("{prefix}{} = {}", self.columns[index], value(index))).collect()
+    }
+}
+
+#[derive(Default)]
+pub struct Writes {
+    /// Each bulk with its values, row after row.
+    pub(super) bulks: Vec<(&'static Bulk, Vec<Value>)>,
+    /// Overwrite the space freed, because it held personal data.
+    pub(super) scrub: bool,
+}
+
+impl Writes {
+    pub(super) fn push<const N: usize>(&mut self, bulk: &'static Bulk, row: [Value; N]) {
+        debug_assert_eq!(N, bulk.columns.len(), "{}", bulk.table);
+        self.values_of(bulk).extend(row);
+    }
+
+    pub(super) fn values_of(&mut self, bulk: &'static Bulk) -> &mut Vec<Value> {
+        let index = self.bulks.iter().position(|(known, _)| std::ptr::eq(*known, bulk)).unwrap_or_else(|| {
+            self.bulks.push((bulk, Vec::with_capacity(32 * bulk.columns.len())));
+            self.bulks.len() - 1
+        });
+        &mut self.bulks[index].1
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bulks.is_empty()
+    }
+}
+
+macro_rules! row {
+    ($($value:expr),* $(,)?) => { [$($value.into()),*] };
+}
+pub(super) use row;

@@ -1,0 +1,126 @@
+//! Reads events, deliveries and attempts by their keys.
+
+use std::sync::Arc;
+
+use infi_domain::Millis;
+use infi_domain::delivery::{Progress, State};
+use infi_domain::id::{DeliveryId, EventId, WebhookId};
+use infi_domain::outcome::Outcome;
+use sqlx::FromRow;
+
+use super::{Store, sql};
+use crate::error::{Error, Result};
+use crate::model::{Delivery, EventHead};
+
+#[derive(FromRow)]
+struct EventRow {
+    event_id: i64,
+    merchant_id: i64,
+    name: String,
+    transaction_id: Option<String>,
+    amount_cents: Option<i64>,
+}
+
+impl From<EventRow> for EventHead {
+    fn from(row: EventRow) -> Self {
+        let EventRow { event_id, merchant_id: merchant, name, transaction_id, amount_cents: amount } = row;
+        Self { id: EventId(event_id), merchant, name, transaction_id, amount }
+    }
+}
+
+#[derive(FromRow)]
+struct DeliveryRow {
+    id: i64,
+    version: i64,
+    webhook_id: i64,
+    target_id: i64,
+    state: i64,
+    attempts: i64,
+    counted: i64,
+    last_outcome: Option<i64>,
+    last_attempt_at: Option<Millis>,
+    due_at: Option<Millis>,
+    lease: i64,
+    #[sqlx(flatten)]
+    event: EventRow,
+}
+
+impl TryFrom<DeliveryRow> for Delivery {
+    type Error = Error;
+
+    fn try_from(row: DeliveryRow) -> Result<Self> {
+        Ok(Self {
+            id: DeliveryId(row.id),
+            version: row.version,
+            webhook: WebhookId(row.webhook_id),
+            target: row.target_id,
+            event: Arc::new(row.event.into()),
+            progress: Progress {
+                state: State::from_code(row.state).ok_or(Error::Corrupt("a delivery's state"))?,
+                attempts: row.attempts,
+                counted: row.counted,
+                last_outcome: row.last_outcome.and_then(Outcome::from_code),
+                last_attempt_at: row.last_attempt_at,
+                due_at: row.due_at,
+                lease: row.lease,
+            },
+        })
+    }
+}
+
+#[derive(FromRow)]
+pub struct AttemptRow {
+    pub number: i64,
+    pub started_at: Millis,
+    pub duration: Millis,
+    pub outcome: i64,
+    pub counted: i64,
+    pub actor: Option<String>,
+    pub sender_version: String,
+    pub signatures: Vec<u8>,
+    pub private_headers: Option<String>,
+    pub response_headers: Vec<u8>,
+    pub response_excerpt: Vec<u8>,
+}
+
+const EVENT: &str = "e.id AS event_id, e.merchant_id, e.name, e.transaction_id, e.amount_cents";
+
+impl Store {
+    /// Oldest first.
+    pub async fn events(&self, ids: &[i64]) -> Result<Vec<EventHead>> {
+        let select = sql(format!("SELECT {EVENT} FROM events e WHERE e.id = ANY($1) ORDER BY e.id"));
+        Ok(select.bind(ids).all::<EventRow>(self).await?.into_iter().map(EventHead::from).collect())
+    }
+
+    /// Oldest first.
+    pub async fn deliveries(&self, ids: &[i64]) -> Result<Vec<Delivery>> {
+        self.deliveries_from("deliveries d JOIN events e ON e.id = d.id & -32 WHERE d.id = ANY($1)", ids).await
+    }
+
+    /// Oldest first.
+    pub async fn deliveries_of(&self, events: &[i64]) -> Result<Vec<Delivery>> {
+        let source = "events e JOIN deliveries d ON d.id BETWEEN e.id AND e.id + 31 WHERE e.id = ANY($1)";
+        self.deliveries_from(source, events).await
+    }
+
+    async fn deliveries_from(&self, source: &str, ids: &[i64]) -> Result<Vec<Delivery>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut rows: Vec<DeliveryRow> = sql(format!("SELECT d.*, {EVENT} FROM {source}")).bind(ids).all(self).await?;
+        rows.sort_unstable_by_key(|row| row.id);
+        rows.into_iter().map(Delivery::try_from).collect()
+    }
+
+    pub async fn attempts(&self, delivery: DeliveryId) -> Result<Vec<AttemptRow>> {
+        sql("SELECT * FROM attempts WHERE delivery_id = $1 ORDER BY number").bind(delivery.0).all(self).await
+    }
+
+    /// `(target, url, paused)` of each. `paused` is null when no webhook has the URL.
+    pub async fn targets(&self, ids: &[i64]) -> Result<Vec<(i64, String, Option<i64>)>> {
+        sql("SELECT t.id, t.url, w.paused FROM targets t LEFT JOIN webhooks w ON w.target_id = t.id WHERE t.id = ANY($1)")
+            .bind(ids)
+            .all(self)
+            .await
+    }
+}

@@ -1,0 +1,190 @@
+//! The rows of the busy path: events, deliveries, attempts and the journal.
+
+use bytes::Bytes;
+use infi_domain::delivery::Progress;
+use infi_domain::id::EventId;
+use infi_domain::outcome::Outcome;
+use infi_domain::request::VERSION;
+use sqlx::FromRow;
+
+use super::bulk::{Action, Bulk, row};
+use super::{Store, Writes, sql};
+use crate::error::Result;
+use crate::model::{Attempt, Delivery, EventHead, IdempotencyKey};
+
+static MERCHANT_VERSIONS: Bulk = Bulk { table: "merchants", columns: &["id", "version"], action: Action::Assume };
+static NEW_KEYS: Bulk =
+    Bulk { table: "idempotency_keys", columns: &["key_high", "key_low", "event_id"], action: Action::Insert("") };
+static NEW_EVENTS: Bulk = Bulk {
+    table: "events",
+    columns: &[
+        "id",
+        "merchant_id",
+        "name",
+        "transaction_id",
+        "amount_cents",
+        "fan_out",
+        "key_high",
+        "key_low",
+        "payload",
+    ],
+    action: Action::Insert(""),
+};
+const DELIVERY_COLUMNS: [&str; 11] = [
+    "id",
+    "version",
+    "state",
+    "attempts",
+    "counted",
+    "last_outcome",
+    "last_attempt_at",
+    "due_at",
+    "lease",
+    "webhook_id",
+    "target_id",
+];
+static NEW_DELIVERIES: Bulk = Bulk { table: "deliveries", columns: &DELIVERY_COLUMNS, action: Action::Insert("") };
+static CHANGED_DELIVERIES: Bulk =
+    Bulk { table: "deliveries", columns: DELIVERY_COLUMNS.split_at(9).0, action: Action::Replace };
+static NEW_ATTEMPTS: Bulk = Bulk {
+    table: "attempts",
+    columns: &[
+        "delivery_id",
+        "number",
+        "started_at",
+        "duration",
+        "outcome",
+        "counted",
+        "actor",
+        "sender_version",
+        "signatures",
+        "private_headers",
+        "response_headers",
+        "response_excerpt",
+    ],
+    action: Action::Insert(""),
+};
+static JOURNAL: Bulk = Bulk { table: "journal", columns: &["changes"], action: Action::Insert("") };
+
+static OLD_KEYS: Bulk = Bulk { action: Action::Delete, ..NEW_KEYS };
+static OLD_EVENTS: Bulk = Bulk { table: "events", columns: &["id"], action: Action::Delete };
+static OLD_DELIVERIES: Bulk = Bulk { table: "deliveries", columns: &["id", "version"], action: Action::DeleteAssumed };
+static OLD_ATTEMPTS: Bulk = Bulk { table: "attempts", columns: &["delivery_id"], action: Action::Delete };
+
+impl Writes {
+    pub fn assume_merchant(&mut self, merchant: i64, version: i64) {
+        self.push(&MERCHANT_VERSIONS, row![merchant, version]);
+    }
+
+    pub fn add_event(&mut self, event: &EventHead, payload: Bytes, key: Option<IdempotencyKey>, fan_out: i64) {
+        if let Some((high, low)) = key {
+            self.push(&NEW_KEYS, row![high, low, event.id.0]);
+        }
+        let (name, transaction, (high, low)) = (event.name.as_str(), event.transaction_id.as_deref(), key.unzip());
+        self.push(
+            &NEW_EVENTS,
+            row![event.id.0, event.merchant, name, transaction, event.amount, fan_out, high, low, payload],
+        );
+    }
+
+    pub fn add_delivery(&mut self, delivery: &Delivery) {
+        self.write_delivery(&NEW_DELIVERIES, delivery, delivery.progress);
+        self.values_of(&NEW_DELIVERIES).extend(row![delivery.webhook.0, delivery.target]);
+    }
+
+    /// Assumes that the stored row is still `before`.
+    pub fn change_delivery(&mut self, before: &Delivery, after: Progress) {
+        self.write_delivery(&CHANGED_DELIVERIES, before, after);
+    }
+
+    fn write_delivery(&mut self, bulk: &'static Bulk, delivery: &Delivery, progress: Progress) {
+        self.values_of(bulk).extend(row![
+            delivery.id.0,
+            delivery.version,
+            progress.state as i64,
+            progress.attempts,
+            progress.counted,
+            progress.last_outcome.map(Outcome::code),
+            progress.last_attempt_at,
+            progress.due_at,
+            progress.lease,
+        ]);
+    }
+
+    pub fn add_attempt(&mut self, delivery: &Delivery, number: i64, counted: bool, attempt: &Attempt) {
+        let cells = row![
+            delivery.id.0,
+            number,
+            attempt.finished.started_at,
+            attempt.duration,
+            attempt.finished.outcome.code(),
+            counted,
+            attempt.actor.as_deref(),
+            VERSION,
+            attempt.signatures.clone(),
+            attempt.private_headers.as_deref(),
+            attempt.response_headers.clone(),
+            attempt.response_excerpt.clone(),
+        ];
+        self.push(&NEW_ATTEMPTS, cells);
+    }
+
+    pub fn add_journal(&mut self, changes: Vec<u8>) {
+        self.push(&JOURNAL, row![changes]);
+    }
+
+    pub fn purge_event(&mut self, event: &ExpiredEvent) {
+        self.scrub = true;
+        self.push(&OLD_EVENTS, row![event.id]);
+        if let Some(key) = event.key_high.zip(event.key_low) {
+            self.release_key(key, EventId(event.id));
+        }
+    }
+
+    pub fn release_key(&mut self, (high, low): IdempotencyKey, event: EventId) {
+        self.push(&OLD_KEYS, row![high, low, event.0]);
+    }
+
+    pub fn purge_delivery(&mut self, delivery: &Delivery) {
+        self.push(&OLD_DELIVERIES, row![delivery.id.0, delivery.version]);
+        self.push(&OLD_ATTEMPTS, row![delivery.id.0]);
+    }
+}
+
+#[derive(FromRow)]
+pub struct KeyedEvent {
+    pub id: i64,
+    pub key_high: i64,
+    pub key_low: i64,
+    pub fan_out: i64,
+    pub payload: Vec<u8>,
+}
+
+#[derive(FromRow)]
+pub struct ExpiredEvent {
+    pub id: i64,
+    key_high: Option<i64>,
+    key_low: Option<i64>,
+}
+
+impl Store {
+    pub async fn events_under(&self, keys: &[IdempotencyKey]) -> Result<Vec<KeyedEvent>> {
+        let highs: Vec<i64> = keys.iter().map(|(high, _)| *high).collect();
+        sql("SELECT e.id, k.key_high, k.key_low, e.fan_out, e.payload
+            FROM idempotency_keys k JOIN events e ON e.id = k.event_id WHERE k.key_high = ANY($1)")
+        .bind(highs.as_slice())
+        .all(self)
+        .await
+    }
+
+    /// The oldest events with keys in `from..before`.
+    pub async fn expired_events(&self, from: i64, before: i64, most: i64) -> Result<Vec<ExpiredEvent>> {
+        let select = sql("SELECT id, key_high, key_low FROM events WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3");
+        select.bind(from).bind(before).bind(most).all(self).await
+    }
+
+    /// `(event, payload)` of those that exist.
+    pub async fn payloads(&self, events: &[i64]) -> Result<Vec<(i64, Vec<u8>)>> {
+        sql("SELECT id, payload FROM events WHERE id = ANY($1)").bind(events).all(self).await
+    }
+}

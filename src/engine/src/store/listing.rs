@@ -1,0 +1,102 @@
+//! Pages and searches over the index. None of them counts or skips rows.
+
+use std::ops::Range;
+
+use infi_domain::Millis;
+use sqlx::FromRow;
+
+use super::index::{DeliveryGroup, Totals, TransactionGroup, TransactionRow};
+use super::{Store, sql};
+use crate::error::Result;
+
+#[derive(FromRow)]
+pub struct CountedDeliveries {
+    pub id: i64,
+    #[sqlx(flatten)]
+    pub group: DeliveryGroup,
+    pub total: i64,
+}
+
+#[derive(FromRow)]
+pub struct CountedTransactions {
+    pub id: i64,
+    #[sqlx(flatten)]
+    pub group: TransactionGroup,
+    #[sqlx(flatten)]
+    pub totals: Totals,
+    pub changed_at: Millis,
+}
+
+/// A run of keys to read, from either end.
+#[derive(Clone)]
+pub struct Stretch {
+    pub keys: Range<i64>,
+    pub oldest_first: bool,
+}
+
+impl Stretch {
+    /// Goes on after `key`.
+    pub fn pass(&mut self, key: i64) {
+        match self.oldest_first {
+            true => self.keys.start = self.keys.start.max(key.saturating_add(1)),
+            false => self.keys.end = self.keys.end.min(key),
+        }
+    }
+}
+
+impl Store {
+    pub async fn delivery_groups(&self, merchant: i64) -> Result<Vec<CountedDeliveries>> {
+        sql("SELECT * FROM delivery_groups WHERE merchant_id = $1 AND total > 0").bind(merchant).all(self).await
+    }
+
+    pub async fn transaction_groups(&self, merchant: i64) -> Result<Vec<CountedTransactions>> {
+        sql("SELECT * FROM transaction_groups WHERE merchant_id = $1").bind(merchant).all(self).await
+    }
+
+    pub async fn deliveries_in(&self, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
+        self.keys_in("grouped_deliveries", groups, stretch, most).await
+    }
+
+    pub async fn transactions_in(&self, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
+        self.keys_in("transactions", groups, stretch, most).await
+    }
+
+    async fn keys_in(&self, table: &str, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
+        let order = if stretch.oldest_first { "id" } else { "id DESC" };
+        let text = self.merged(table, "id >= $2 AND id < $3", order, most);
+        sql(text).bind(groups).bind(stretch.keys.start).bind(stretch.keys.end).ids(self).await
+    }
+
+    /// The first `most` ids in `order` over the groups in `$1`, reading at most that many of each.
+    fn merged(&self, table: &str, condition: &str, order: &str, most: usize) -> String {
+        let tail = format!("ORDER BY {order} LIMIT {most}");
+        match self {
+            // SQLite leaves each group as soon as its rows can no longer make the page.
+            Self::Sqlite(_) => format!("SELECT id FROM {table} WHERE group_id = ANY($1) AND {condition} {tail}"),
+            Self::Postgres(_) => format!(
+                "SELECT id FROM unnest($1) AS wanted(group_key),
+                LATERAL (SELECT * FROM {table} WHERE group_id = wanted.group_key AND {condition} {tail}) part {tail}"
+            ),
+        }
+    }
+
+    pub async fn transactions(&self, keys: &[i64]) -> Result<Vec<TransactionRow>> {
+        sql("SELECT * FROM transactions WHERE id = ANY($1)").bind(keys).all(self).await
+    }
+
+    /// The newest transactions before `before` that have a search key in `hashes`.
+    pub async fn search(&self, hashes: Range<i64>, before: i64, most: i64) -> Result<Vec<TransactionRow>> {
+        let select = sql("SELECT * FROM transactions WHERE id IN (
+            SELECT transaction_key FROM search_keys WHERE hash >= $1 AND hash < $2 AND transaction_key < $3
+            ORDER BY hash DESC, transaction_key DESC LIMIT $4)");
+        select.bind(hashes.start).bind(hashes.end).bind(before).bind(most).all(self).await
+    }
+
+    /// The events of these transactions, oldest first.
+    pub async fn events_of(&self, transactions: &[i64]) -> Result<Vec<i64>> {
+        let later = sql("SELECT event_id FROM later_events WHERE transaction_key = ANY($1)").bind(transactions);
+        let mut events = [later.ids(self).await?.as_slice(), transactions].concat();
+        events.sort_unstable();
+        Ok(events)
+    }
+}

@@ -1,0 +1,123 @@
+//! All the SQL. Statements are written once, in the dialect that both databases share; `sqlite` and
+//! `postgres` hold only bulk writes, the claim and the merge of groups.
+
+mod bulk;
+mod copy;
+mod postgres;
+mod query;
+mod sqlite;
+
+pub mod deliveries;
+pub mod index;
+pub mod ledger;
+pub mod listing;
+pub mod merchants;
+pub mod queue;
+pub mod tokens;
+pub mod users;
+
+use std::path::PathBuf;
+
+pub use bulk::Writes;
+pub use copy::{backup, move_to_postgres};
+pub use query::Tx;
+use query::{Sql, sql};
+use sqlx::migrate::MigrateError;
+
+use crate::error::{Error, Result};
+
+#[derive(Clone)]
+pub enum Database {
+    /// The folder that holds the files.
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+impl Database {
+    pub fn sqlite_file(folder: &std::path::Path) -> PathBuf {
+        folder.join(sqlite::LEDGER_FILE)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Opening {
+    CreateIfMissing,
+    MustExist,
+}
+
+/// The two halves of the data. Each has its own writer, so indexing never holds up a publish.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Ledger,
+    Index,
+}
+
+pub enum Store {
+    Sqlite(sqlite::Sqlite),
+    Postgres(Box<postgres::Postgres>),
+}
+
+impl Store {
+    pub async fn open(database: &Database, opening: Opening) -> Result<Self> {
+        Ok(match database {
+            Database::Sqlite(folder) => Self::Sqlite(sqlite::Sqlite::open(folder, opening).await?),
+            Database::Postgres(url) => Self::Postgres(Box::new(postgres::Postgres::open(url, opening).await?)),
+        })
+    }
+
+    /// A transaction on the ledger, for the rare writes.
+    pub async fn begin(&self) -> Result<Tx> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.begin().await,
+            Self::Postgres(postgres) => Ok(Tx::Postgres(postgres.pool.begin().await?)),
+        }
+    }
+
+    /// Applies all the writes and syncs them, or none. `Error::Stale` means that a row was not as assumed.
+    pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.commit(part, writes).await,
+            Self::Postgres(postgres) => postgres.commit(part, writes).await,
+        }
+    }
+
+    /// One statement in a transaction of its own. Tells how many rows it changed.
+    async fn write(&self, statement: Sql) -> Result<u64> {
+        let mut tx = self.begin().await?;
+        let changed = statement.run(&mut tx).await?;
+        tx.commit().await.map(|()| changed)
+    }
+
+    /// Whether other processes may be delivering from the same data.
+    pub fn is_shared(&self) -> bool {
+        matches!(self, Self::Postgres(_))
+    }
+
+    /// The first start stores `candidate`. Every start gets back what is stored.
+    pub async fn key_check(&self, candidate: Vec<u8>) -> Result<Vec<u8>> {
+        let read = || sql("SELECT key_check FROM installation");
+        if let Some((stored,)) = read().optional(self).await? {
+            return Ok(stored);
+        }
+        self.write(sql("INSERT INTO installation VALUES (1, $1) ON CONFLICT DO NOTHING").bind(candidate)).await?;
+        read().scalar(self).await
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.close().await,
+            Self::Postgres(postgres) => postgres.pool.close().await,
+        }
+    }
+}
+
+impl From<MigrateError> for Error {
+    fn from(error: MigrateError) -> Self {
+        Self::Setup(match error {
+            MigrateError::VersionMissing(version) => {
+                format!("the database is newer than this program (it has migration {version}): upgrade infi-webhooks")
+            }
+            other => format!("the database could not be migrated: {other}"),
+        })
+    }
+}

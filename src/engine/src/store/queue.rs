@@ -1,0 +1,90 @@
+//! The queue: a partial index over pending deliveries, by target and due time.
+
+use infi_domain::Millis;
+use sqlx::FromRow;
+
+use super::{Store, Tx, sql};
+use crate::error::Result;
+
+/// A lease is the due time pushed forward, plus a token that no earlier holder had.
+pub(super) const TAKE_LEASE: &str = "due_at = $1, lease = version + 1, version = version + 1";
+
+#[derive(Clone, Copy)]
+pub struct Claim {
+    pub target: i64,
+    /// Nothing is known to be due before this. Starting here skips index entries that await vacuum.
+    pub due_from: Millis,
+    pub most: usize,
+}
+
+#[derive(FromRow)]
+pub struct Backlog {
+    pub target_id: i64,
+    pub merchant_id: i64,
+    pub due_at: Millis,
+    /// Null when no webhook has the URL any more.
+    pub paused: Option<i64>,
+}
+
+impl Store {
+    /// Every target that has pending deliveries. It hops from one to the next, however long their backlogs.
+    pub async fn backlogs(&self) -> Result<Vec<Backlog>> {
+        sql("WITH RECURSIVE hops(id) AS (
+                SELECT (SELECT id FROM deliveries WHERE due_at IS NOT NULL ORDER BY target_id, due_at LIMIT 1)
+                UNION ALL
+                SELECT (SELECT id FROM deliveries
+                    WHERE due_at IS NOT NULL AND target_id > (SELECT target_id FROM deliveries WHERE id = hops.id)
+                    ORDER BY target_id, due_at LIMIT 1)
+                FROM hops WHERE hops.id IS NOT NULL)
+            SELECT d.target_id, d.due_at,
+                (SELECT merchant_id FROM targets WHERE id = d.target_id) AS merchant_id,
+                (SELECT paused FROM webhooks WHERE target_id = d.target_id) AS paused
+            FROM deliveries d WHERE d.id IN (SELECT id FROM hops)")
+        .all(self)
+        .await
+    }
+
+    /// Leases due deliveries until `until`, oldest first within each target.
+    pub async fn claim(&self, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<i64>> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.claim(claims.to_vec(), now, until).await,
+            Self::Postgres(postgres) => postgres.claim(claims, now, until).await,
+        }
+    }
+
+    /// `(target, due time)` of what comes next for each, looking no further back than `from`.
+    pub async fn next_due(&self, targets: &[i64], from: Millis) -> Result<Vec<(i64, Option<Millis>)>> {
+        sql("SELECT t.id, (SELECT min(due_at) FROM deliveries WHERE target_id = t.id AND due_at >= $2)
+            FROM targets t WHERE t.id = ANY($1)")
+        .bind(targets)
+        .bind(from)
+        .all(self)
+        .await
+    }
+
+    /// Makes due now what is leased until some time in `now..=until`.
+    pub async fn break_leases(&self, targets: &[i64], now: Millis, until: Millis) -> Result<()> {
+        let update = sql("UPDATE deliveries SET due_at = $2, lease = 0, version = version + 1
+            WHERE target_id = ANY($1) AND due_at BETWEEN $2 AND $3 AND lease <> 0");
+        self.write(update.bind(targets).bind(now).bind(until)).await.map(drop)
+    }
+
+    /// Pending deliveries to a URL, if no webhook has it.
+    pub async fn orphans(&self, target: i64, most: i64) -> Result<Vec<i64>> {
+        sql("SELECT id FROM deliveries WHERE target_id = $1 AND due_at IS NOT NULL
+            AND NOT EXISTS (SELECT 1 FROM webhooks WHERE target_id = $1) ORDER BY due_at LIMIT $2")
+        .bind(target)
+        .bind(most)
+        .ids(self)
+        .await
+    }
+}
+
+impl Tx {
+    pub async fn pending_count(&mut self, target: i64) -> Result<i64> {
+        sql("SELECT count(*) FROM deliveries WHERE target_id = $1 AND due_at IS NOT NULL")
+            .bind(target)
+            .scalar(self)
+            .await
+    }
+}

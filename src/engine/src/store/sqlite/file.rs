@@ -1,0 +1,108 @@
+//! One SQLite file's writer and checkpointer, each on a thread of its own.
+//!
+//! Bulk writes go through rusqlite: a whole commit is one hop to this thread, where sqlx would make one
+//! for every statement.
+
+use std::path::Path;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use rusqlite::Connection;
+use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
+
+use crate::error::{Error, Result};
+
+/// 64 MiB. A page that is written many times between checkpoints is copied only once.
+const WAL_FRAMES: i64 = 16 * 1024;
+/// Few enough to copy while the writer waits.
+const LAST_FRAMES: i64 = 256;
+const CHECK_EVERY: Duration = Duration::from_millis(100);
+/// How long the writer waits for readers to leave the log. If they stay, the next check tries again.
+const READER_PATIENCE: Duration = Duration::from_millis(20);
+
+type Work = Box<dyn FnOnce(&mut Connection) + Send>;
+
+pub struct File {
+    work: mpsc::Sender<Work>,
+    /// Queues this process's writers fairly. SQLite's own lock would have them sleep and retry.
+    turn: Arc<Mutex<()>>,
+    written: mpsc::SyncSender<()>,
+}
+
+impl File {
+    pub fn open(path: &Path, cache_mib: usize) -> Result<Self> {
+        let mut writer = connect(path, super::BUSY_TIMEOUT)?;
+        writer.execute_batch(&format!("PRAGMA cache_size = -{}; PRAGMA secure_delete = FAST", cache_mib * 1024))?;
+        writer.set_prepared_statement_cache_capacity(64);
+        let (work, jobs) = mpsc::channel::<Work>();
+        thread::Builder::new().name("sqlite-writer".into()).spawn(move || {
+            jobs.into_iter().for_each(|job| job(&mut writer));
+        })?;
+
+        let checkpointer = connect(path, READER_PATIENCE)?;
+        let turn = Arc::new(Mutex::new(()));
+        let (written, writes) = mpsc::sync_channel(1);
+        let writers_turn = turn.clone();
+        thread::Builder::new().name("sqlite-checkpoint".into()).spawn(move || {
+            for () in writes {
+                thread::sleep(CHECK_EVERY);
+                if let Err(error) = restart_long_log(&checkpointer, &writers_turn) {
+                    tracing::warn!(%error, "checkpoint failed");
+                }
+            }
+        })?;
+        Ok(Self { work, turn, written })
+    }
+
+    pub async fn turn(&self) -> OwnedMutexGuard<()> {
+        self.written.try_send(()).ok();
+        self.turn.clone().lock_owned().await
+    }
+
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.turn().await;
+        let (reply, answer) = oneshot::channel();
+        let job = move |connection: &mut Connection| {
+            let result = work(connection);
+            drop(turn);
+            reply.send(result).ok();
+        };
+        self.work.send(Box::new(job)).map_err(|_| Error::Stopped)?;
+        answer.await.map_err(|_| Error::Stopped)?
+    }
+}
+
+fn connect(path: &Path, patience: Duration) -> rusqlite::Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.execute_batch(
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 0;
+         PRAGMA journal_size_limit = 268435456",
+    )?;
+    connection.busy_timeout(patience)?;
+    Ok(connection)
+}
+
+/// Under steady writes a passive checkpoint never reaches the end of the log, which would grow for ever.
+/// So copy nearly all of it in the background, and the rest with the writer held.
+fn restart_long_log(connection: &Connection, turn: &Mutex<()>) -> rusqlite::Result<()> {
+    // The frames in the log, and how many of them have been copied.
+    let checkpoint = |mode: &str| -> rusqlite::Result<(i64, i64)> {
+        connection.query_row(&format!("PRAGMA wal_checkpoint({mode})"), [], |row| Ok((row.get(1)?, row.get(2)?)))
+    };
+    if checkpoint("NOOP")?.0 < WAL_FRAMES {
+        return Ok(());
+    }
+    for _ in 0..3 {
+        checkpoint("PASSIVE")?;
+        let (frames, copied) = checkpoint("NOOP")?;
+        if frames - copied <= LAST_FRAMES {
+            break;
+        }
+    }
+    let _turn = turn.blocking_lock();
+    checkpoint("RESTART").map(drop)
+}

@@ -1,0 +1,108 @@
+//! The embedded database: two files in WAL mode, each with one writer, and pooled readers that see both.
+
+mod file;
+mod statements;
+
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use infi_domain::Millis;
+use sqlx::migrate::Migrator;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection, SqlitePool};
+
+use self::file::File;
+use super::queue::Claim;
+use super::{Opening, Part, Tx, Writes};
+use crate::error::{Error, Result};
+
+pub const LEDGER_FILE: &str = "ledger.db";
+pub const INDEX_FILE: &str = "index.db";
+/// How long a writer waits for another process, such as `merchant add`.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Sqlite {
+    pub(super) readers: SqlitePool,
+    writer: SqlitePool,
+    ledger: File,
+    index: File,
+}
+
+impl Sqlite {
+    pub async fn open(folder: &Path, opening: Opening) -> Result<Self> {
+        let (ledger, index) = (folder.join(LEDGER_FILE), folder.join(INDEX_FILE));
+        if opening == Opening::MustExist && !ledger.exists() {
+            return Err(Error::no_database(folder.display()));
+        }
+        // A ledger without its index would silently show an empty history.
+
+        if ledger.exists() && !index.exists() {
+            return Err(Error::Setup(format!("{} is missing: restore it with {LEDGER_FILE}", index.display())));
+        }
+        migrate(&index, sqlx::migrate!("../../migrations/sqlite/index")).await?;
+        migrate(&ledger, sqlx::migrate!("../../migrations/sqlite/ledger")).await?;
+
+        let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
+        let attached = index.display().to_string();
+        let readers = pool(6).after_connect(move |connection, _| {
+            let attach = sqlx::query("ATTACH DATABASE $1 AS derived").bind(attached.clone());
+            Box::pin(async move { attach.execute(connection).await.map(drop) })
+        });
+        Ok(Self {
+            readers: readers.connect_with(options(&ledger).read_only(true)).await?,
+            writer: pool(1).connect_lazy_with(options(&ledger).pragma("secure_delete", "on")),
+            ledger: File::open(&ledger, 8)?,
+            index: File::open(&index, 24)?,
+        })
+    }
+
+    pub async fn begin(&self) -> Result<Tx> {
+        let turn = self.ledger.turn().await;
+        Ok(Tx::Sqlite(self.writer.begin_with("BEGIN IMMEDIATE").await?, turn))
+    }
+
+    pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
+        let file = if part == Part::Ledger { &self.ledger } else { &self.index };
+        file.run(move |connection| statements::commit(connection, &writes)).await
+    }
+
+    pub async fn claim(&self, claims: Vec<Claim>, now: Millis, until: Millis) -> Result<Vec<i64>> {
+        self.ledger.run(move |connection| statements::claim(connection, &claims, now, until)).await
+    }
+
+    pub async fn trim_journal(&self, applied: i64) -> Result<()> {
+        // The last row stays, so that row ids keep rising.
+        let trim = "DELETE FROM journal WHERE id < ?";
+        self.ledger.run(move |connection| Ok(connection.prepare_cached(trim)?.execute([applied]).map(drop)?)).await
+    }
+
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+}
+
+fn options(path: &Path) -> SqliteConnectOptions {
+    SqliteConnectOptions::new()
+        .filename(path)
+        .synchronous(SqliteSynchronous::Full)
+        .busy_timeout(BUSY_TIMEOUT)
+        .row_buffer_size(1024)
+        .pragma("wal_autocheckpoint", "0")
+        .disable_statement_logging()
+}
+
+/// SQLite would make the file readable by all. Its log files take the same mode as this one.
+pub fn create_private(path: &Path) -> std::io::Result<()> {
+    std::fs::File::options().write(true).create_new(true).mode(0o600).open(path).map(drop)
+}
+
+async fn migrate(path: &Path, migrator: Migrator) -> Result<()> {
+    if !path.exists() {
+        create_private(path)?;
+    }
+    let mut connection = options(path).journal_mode(SqliteJournalMode::Wal).connect().await?;
+    migrator.run_direct(None, &mut connection, false).await?;
+    Ok(connection.close().await?)
+}

@@ -1,0 +1,122 @@
+//! Changes to deliveries that already exist.
+
+use infi_domain::Millis;
+use infi_domain::category::PAID;
+use infi_domain::delivery::{Progress, State};
+use rustc_hash::FxHashMap;
+use tokio::sync::oneshot;
+
+use super::plan::Plan;
+use crate::Engine;
+use crate::error::Result;
+use crate::journal::Change;
+use crate::model::{Attempt, Delivery};
+
+pub enum Amendment {
+    Attempted(Attempt),
+    UrlRemoved,
+    /// Nothing was sent under this lease.
+    Released(i64),
+}
+
+pub struct Amending {
+    /// As last seen. The commit fails as stale if the row has changed since.
+    delivery: Delivery,
+    amendment: Amendment,
+    reply: Option<oneshot::Sender<()>>,
+    in_doubt: bool,
+}
+
+impl Amending {
+    pub fn new(delivery: Delivery, amendment: Amendment, reply: Option<oneshot::Sender<()>>) -> Self {
+        Self { delivery, amendment, reply, in_doubt: false }
+    }
+
+    /// A commit that failed may have been applied all the same, if only its answer was lost.
+    pub fn in_doubt(self) -> Self {
+        Self { in_doubt: true, reply: None, ..self }
+    }
+
+    pub fn is_in_doubt(&self) -> bool {
+        self.in_doubt
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        self.reply.is_some()
+    }
+
+    pub fn acknowledge(self) {
+        if let Some(reply) = self.reply {
+            reply.send(()).ok();
+        }
+    }
+}
+
+impl Plan {
+    pub(super) fn amend(&mut self, amending: &[Amending], schedule: &[Millis]) -> Result<()> {
+        // Several amendments may meet one delivery. They apply in turn, to the newest copy among them.
+        let mut changed: FxHashMap<i64, (&Delivery, Progress)> = FxHashMap::default();
+        for Amending { delivery, .. } in amending {
+            let newest = changed.entry(delivery.id.0).or_insert((delivery, delivery.progress));
+            if newest.0.version < delivery.version {
+                *newest = (delivery, delivery.progress);
+            }
+        }
+        for Amending { delivery, amendment, .. } in amending {
+            let Some((_, progress)) = changed.get_mut(&delivery.id.0) else { continue };
+            *progress = match amendment {
+                Amendment::UrlRemoved => progress.without_url(),
+                Amendment::Released(lease) => progress.released(*lease, delivery.id.created_at()),
+                Amendment::Attempted(attempt) => {
+                    let after = progress.after(attempt.finished, schedule);
+                    self.writes.add_attempt(delivery, after.attempts, after.counted > progress.counted, attempt);
+                    self.journal.note(&Change::Attempted {
+                        merchant: delivery.event.merchant,
+                        webhook: delivery.webhook.0,
+                        delivery: delivery.id.0,
+                        at: attempt.finished.started_at,
+                        duration: attempt.duration,
+                        outcome: attempt.finished.outcome.code(),
+                    })?;
+                    after
+                }
+            };
+        }
+        let mut changed: Vec<_> = changed.into_values().collect();
+        changed.sort_unstable_by_key(|(before, _)| before.id);
+        for (before, after) in changed {
+            let event = &*before.event;
+            self.writes.change_delivery(before, after);
+            self.journal.moved(before, Some(before.progress), Some(after))?;
+            self.queued.extend(after.due_at.map(|due_at| (event.merchant, before.target, due_at)));
+            if let (State::Success, PAID, Some(transaction_id)) = (after.state, &*event.name, &event.transaction_id) {
+                self.journal.note(&Change::Notified { merchant: event.merchant, transaction_id })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Engine {
+    /// Brings each amendment's copy up to date, and drops those already stored or whose delivery was purged.
+    pub(super) async fn reread(&self, amending: &mut Vec<Amending>) -> Result<()> {
+        let ids: Vec<i64> = amending.iter().map(|one| one.delivery.id.0).collect();
+        let stored: FxHashMap<_, _> = self.store.deliveries(&ids).await?.into_iter().map(|row| (row.id, row)).collect();
+        let mut wanted = Vec::with_capacity(amending.len());
+        for one in amending.iter() {
+            wanted.push(match (stored.get(&one.delivery.id), &one.amendment) {
+                (Some(row), Amendment::Attempted(attempt)) if one.in_doubt && row.progress.attempts > 0 => {
+                    let ours = (attempt.finished.started_at, attempt.duration);
+                    !self.store.attempts(row.id).await?.iter().any(|row| (row.started_at, row.duration) == ours)
+                }
+                (row, _) => row.is_some(),
+            });
+        }
+        let mut wanted = wanted.into_iter();
+        amending.extract_if(.., |_| wanted.next() == Some(false)).for_each(Amending::acknowledge);
+        for one in amending {
+            one.delivery = stored[&one.delivery.id].clone();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,184 @@
+//! Turns a batch into rows, and acts on it once those are stored.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use infi_domain::Millis;
+use infi_domain::category::PAID;
+use infi_domain::delivery::Progress;
+use infi_domain::id::EventId;
+use infi_domain::problem::Problem;
+use infi_domain::transaction::Statement;
+use infi_domain::view::Receipt;
+use rustc_hash::FxHashMap;
+
+use super::Batch;
+use crate::directory::Merchant;
+use crate::error::Result;
+use crate::journal::{Change, Journal};
+use crate::lanes::Slot;
+use crate::model::{Delivery, IdempotencyKey};
+use crate::send::Parcel;
+use crate::store::{Part, Writes};
+use crate::{Engine, Submission};
+
+/// The token of a lease taken at creation. Later ones come from the row's version, which starts here.
+const FIRST_LEASE: i64 = 1;
+
+/// Events already accepted under an idempotency key.
+#[derive(Default, Clone)]
+pub struct Earlier(FxHashMap<IdempotencyKey, (Bytes, Receipt)>);
+
+impl Earlier {
+    pub async fn read(engine: &Engine, batch: &Batch) -> Result<Self> {
+        let keys: Vec<_> = batch.publishing.iter().flat_map(|one| &one.submissions).filter_map(|one| one.key).collect();
+        let (mut earlier, mut expired) = (Self::default(), Writes::default());
+        for event in engine.store.events_under(&keys).await? {
+            let (key, event_id) = ((event.key_high, event.key_low), EventId(event.id));
+            if event.id < engine.horizon() {
+                expired.release_key(key, event_id);
+            } else {
+                earlier.0.insert(key, (event.payload.into(), Receipt { event_id, deliveries: event.fan_out }));
+            }
+        }
+        if !expired.is_empty() {
+            engine.store.commit(Part::Ledger, expired).await?;
+        }
+        Ok(earlier)
+    }
+
+    /// Refuses a call that reuses a key for another body, whether stored or within the call itself.
+    fn check(&self, submissions: &[Submission]) -> Result<(), Problem> {
+        let mut within = FxHashMap::default();
+        for (position, submission) in submissions.iter().enumerate() {
+            let Some(key) = submission.key else { continue };
+            let first = match self.0.get(&key) {
+                Some((payload, _)) => payload,
+                None if submissions.len() == 1 => continue,
+                None => *within.entry(key).or_insert(&submission.payload),
+            };
+            if *first != submission.payload {
+                let problem =
+                    Problem::conflict("idempotency_conflict", "Esta Idempotency-Key já foi usada com outro corpo.");
+                return Err(if submissions.len() > 1 {
+                    problem.within(&format!("events[{position}]"))
+                } else {
+                    problem
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub(super) writes: Writes,
+    pub(super) journal: Journal,
+    merchants: FxHashMap<i64, Arc<Merchant>>,
+    answers: Vec<Result<Vec<Receipt>, Problem>>,
+    /// First attempts skip the queue: they are written already leased, and handed over in memory.
+    first_attempts: Vec<(Parcel, Slot)>,
+    /// `(merchant, target, due time)` of what was left in the queue.
+    pub(super) queued: Vec<(i64, i64, Millis)>,
+}
+
+impl Plan {
+    pub async fn new(engine: &Engine, batch: &Batch, earlier: &Earlier) -> Result<(Self, Writes)> {
+        let (mut plan, mut earlier) = (Self::default(), earlier.clone());
+        for submission in batch.publishing.iter().flat_map(|one| &one.submissions) {
+            if !plan.merchants.contains_key(&submission.merchant) {
+                let merchant = engine.cached_merchant(submission.merchant).await?;
+                plan.writes.assume_merchant(merchant.key, merchant.version);
+                plan.merchants.insert(merchant.key, merchant);
+            }
+        }
+        let now = engine.now();
+        for publishing in &batch.publishing {
+            let answer = match earlier.check(&publishing.submissions) {
+                Ok(()) => {
+                    let receipts =
+                        publishing.submissions.iter().map(|one| plan.publish(engine, one, &mut earlier, now));
+                    Ok(receipts.collect::<Result<_>>()?)
+                }
+                Err(problem) => Err(problem),
+            };
+            plan.answers.push(answer);
+        }
+        plan.amend(&batch.amending, &engine.settings.retry_schedule)?;
+
+        let mut writes = std::mem::take(&mut plan.writes);
+        std::mem::take(&mut plan.journal).add_to(&mut writes);
+        Ok((plan, writes))
+    }
+
+    fn publish(
+        &mut self,
+        engine: &Engine,
+        submission: &Submission,
+        earlier: &mut Earlier,
+        now: Millis,
+    ) -> Result<Receipt> {
+        if let Some((_, receipt)) = submission.key.and_then(|key| earlier.0.get(&key)) {
+            return Ok(*receipt);
+        }
+        let created_at = submission.backdated_to.unwrap_or(now);
+        let event = Arc::new(submission.head(EventId(engine.new_key(created_at))));
+        let merchant = &self.merchants[&submission.merchant];
+        let mut receipt = Receipt { event_id: event.id, deliveries: 0 };
+        for webhook in merchant.webhooks.iter().filter(|webhook| webhook.categories.take(&event.name)) {
+            let may_start = !webhook.paused && submission.backdated_to.is_none();
+            let slot = may_start.then(|| engine.lanes.slot_for_new_event(merchant.key, webhook.target, now)).flatten();
+            let delivery = Delivery {
+                id: event.id.delivery(receipt.deliveries as usize),
+                version: FIRST_LEASE,
+                event: event.clone(),
+                webhook: webhook.id,
+                target: webhook.target,
+                progress: match slot {
+                    Some(_) => Progress::queued(now + engine.settings.lease(), FIRST_LEASE),
+                    None => Progress::queued(created_at, 0),
+                },
+            };
+            receipt.deliveries += 1;
+            self.writes.add_delivery(&delivery);
+            self.journal.moved(&delivery, None, Some(delivery.progress))?;
+            match slot {
+                Some(slot) => {
+                    let parcel = Parcel { delivery, webhook: webhook.clone(), payload: submission.payload.clone() };
+                    self.first_attempts.push((parcel, slot));
+                }
+                None if may_start => self.queued.push((merchant.key, webhook.target, now)),
+                None => {}
+            }
+        }
+        self.writes.add_event(&event, submission.payload.clone(), submission.key, receipt.deliveries);
+        self.journal.note(&Change::Published {
+            merchant: merchant.key,
+            transaction_id: &submission.transaction_id,
+            is_paid_notice: event.name == PAID,
+            statement: Cow::Owned(Statement { event: event.id.0, ..submission.statement.clone() }),
+        })?;
+        earlier.0.extend(submission.key.map(|key| (key, (submission.payload.clone(), receipt))));
+        Ok(receipt)
+    }
+
+    pub fn carry_out(self, engine: &Engine, batch: Batch) {
+        for (publishing, answer) in batch.publishing.into_iter().zip(self.answers) {
+            publishing.reply.send(answer).ok();
+        }
+        for (parcel, slot) in self.first_attempts {
+            engine.start_attempt(parcel, slot);
+        }
+        for (merchant, target, due_at) in self.queued {
+            engine.lanes.expect(merchant, target, due_at);
+        }
+        batch.amending.into_iter().for_each(super::Amending::acknowledge);
+    }
+
+    /// Gives the plan up, which frees its slots, and tells whose webhooks it relied on.
+    pub fn into_merchants(self) -> Vec<i64> {
+        self.merchants.into_keys().collect()
+    }
+}
