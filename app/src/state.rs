@@ -1,0 +1,99 @@
+//! What every component may ask: who is looking, what time it is, and when to load again.
+
+use std::time::Duration;
+
+use infi_domain::Millis;
+use infi_domain::problem::Problem;
+use infi_domain::role::{Right, Role};
+use infi_domain::view::Merchant;
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+const REFRESH_EVERY: Duration = Duration::from_millis(1500);
+
+/// A form's result and what was typed into it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Flash {
+    pub endpoint: String,
+    pub typed: Vec<(String, String)>,
+    /// The function's value, as JSON.
+    pub result: Result<String, Problem>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Viewer {
+    pub actor: String,
+    pub role: Role,
+    pub merchant: Option<Merchant>,
+}
+
+/// Fixed when the document is served. Signing in or changing accounts loads a new one.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct PageState {
+    pub viewer: Option<Viewer>,
+    /// `?conta=`: the merchant that staff are looking at.
+    pub account: Option<String>,
+    pub now: Millis,
+    pub retention: Millis,
+    pub flash: Option<Flash>,
+}
+
+#[derive(Clone, Copy)]
+pub struct State {
+    pub page: StoredValue<PageState>,
+    /// The server's clock, whatever the browser's says.
+    pub now: RwSignal<Millis>,
+    pub refresh: Trigger,
+}
+
+pub fn provide() {
+    #[cfg(feature = "ssr")]
+    let served = || crate::server::visit().map(|visit| visit.page).unwrap_or_default();
+    #[cfg(not(feature = "ssr"))]
+    let served = PageState::default;
+    let page = SharedValue::new(served).into_inner();
+    let state = State { now: RwSignal::new(page.now), page: StoredValue::new(page), refresh: Trigger::new() };
+    provide_context(state);
+    Effect::new(move || {
+        let browser_now = || web_sys::js_sys::Date::now() as Millis;
+        let offset = state.now.get_untracked() - browser_now();
+        let tick = move || {
+            if !document().hidden() {
+                state.now.set(browser_now() + offset);
+                state.refresh.notify();
+            }
+        };
+        set_interval(tick, REFRESH_EVERY);
+        // A flash is shown once: by now its form has taken it.
+        state.page.update_value(|page| page.flash = None);
+        document().body().map(|body| body.set_attribute("data-hydrated", ""));
+    });
+}
+
+pub fn state() -> State {
+    expect_context()
+}
+
+impl State {
+    pub fn account(self) -> Option<String> {
+        self.page.with_value(|page| page.account.clone())
+    }
+
+    pub fn viewer(self) -> Option<Viewer> {
+        self.page.with_value(|page| page.viewer.clone())
+    }
+
+    /// Only decides what to offer. The server checks again.
+    pub fn may(self, right: Right) -> bool {
+        self.page.with_value(|page| page.viewer.as_ref().is_some_and(|viewer| viewer.role.may(right)))
+    }
+
+    pub fn is_staff(self) -> bool {
+        self.page.with_value(|page| page.viewer.as_ref().is_some_and(|viewer| viewer.role.is_staff()))
+    }
+
+    /// As in "os últimos 60 dias".
+    pub fn retention(self) -> String {
+        infi_domain::format::span(self.page.with_value(|page| page.retention))
+    }
+}

@@ -1,0 +1,73 @@
+//! The command line.
+
+mod accounts;
+pub mod data_dir;
+pub mod options;
+pub mod serve;
+mod transfer;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+use self::options::{LogFormat, Options};
+
+#[derive(Parser)]
+#[command(version, about, next_line_help = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Settings")]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the API, the dashboard and the deliveries
+    Serve,
+    /// Run on loopback with sample data and built-in receivers, in a temporary folder
+    Demo,
+    /// Manage merchants
+    #[command(subcommand)]
+    Merchant(accounts::MerchantCommand),
+    /// Manage the people who sign in
+    #[command(subcommand)]
+    User(accounts::UserCommand),
+    /// Copy a SQLite installation, running or not, with its generated keys
+    Backup {
+        /// A new or empty folder. To restore, use it as the data folder
+        destination: PathBuf,
+    },
+    /// Copy a stopped SQLite installation into the empty database at INFI_DATABASE_URL
+    MoveToPostgres,
+}
+
+pub async fn run() -> Result<()> {
+    let Arguments { command, options } = Arguments::parse();
+    start_logging(&options)?;
+    match command {
+        Command::Serve => serve::serve(&options).await,
+        Command::Demo => crate::demo::run(options).await,
+        Command::Merchant(command) => command.run(&options).await,
+        Command::User(command) => command.run(&options).await,
+        Command::Backup { destination } => transfer::backup(&options, &destination),
+        Command::MoveToPostgres => transfer::move_to_postgres(&options).await,
+    }
+}
+
+fn start_logging(options: &Options) -> Result<()> {
+    // Libraries stay at warnings whatever the level: their debug lines hold URLs and headers.
+    let filter = format!("warn,infi={}", options.log_level);
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_new(filter).context("INFI_LOG_LEVEL")?)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal());
+    match options.log_format {
+        LogFormat::Text => logs.init(),
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
+    Ok(())
+}
