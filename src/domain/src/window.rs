@@ -61,7 +61,7 @@ impl Window {
         if (overloaded || self.is_down()) && round == self.round {
             self.round = self.round.wrapping_add(1);
             self.size = (self.size / 2.0).max(SMALLEST as f64);
-            self.threshold = self.size.max(INITIAL);
+            self.threshold = self.size;
         }
     }
 }

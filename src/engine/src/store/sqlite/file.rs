@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
 use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
@@ -17,6 +17,8 @@ use crate::error::{Error, Result};
 const WAL_FRAMES: i64 = 16 * 1024;
 /// Few enough to copy while the writer waits.
 const LAST_FRAMES: i64 = 256;
+/// Old frames still hold purged payloads, so even a short log is emptied this often.
+const LOG_LIFE: Duration = Duration::from_secs(600);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 /// How long the writer waits for readers to leave the log. If they stay, the next check tries again.
 const READER_PATIENCE: Duration = Duration::from_millis(20);
@@ -45,9 +47,12 @@ impl File {
         let (written, writes) = mpsc::sync_channel(1);
         let writers_turn = turn.clone();
         thread::Builder::new().name("sqlite-checkpoint".into()).spawn(move || {
-            for () in writes {
+            let mut emptied = Instant::now();
+            while writes.recv_timeout(LOG_LIFE) != Err(mpsc::RecvTimeoutError::Disconnected) {
                 thread::sleep(CHECK_EVERY);
-                if let Err(error) = restart_long_log(&checkpointer, &writers_turn) {
+                let is_old = emptied.elapsed() >= LOG_LIFE;
+                emptied = if is_old { Instant::now() } else { emptied };
+                if let Err(error) = restart_log(&checkpointer, &writers_turn, is_old) {
                     tracing::warn!(%error, "checkpoint failed");
                 }
             }
@@ -88,12 +93,12 @@ fn connect(path: &Path, patience: Duration) -> rusqlite::Result<Connection> {
 
 /// Under steady writes a passive checkpoint never reaches the end of the log, which would grow for ever.
 /// So copy nearly all of it in the background, and the rest with the writer held.
-fn restart_long_log(connection: &Connection, turn: &Mutex<()>) -> rusqlite::Result<()> {
+fn restart_log(connection: &Connection, turn: &Mutex<()>, is_old: bool) -> rusqlite::Result<()> {
     // The frames in the log, and how many of them have been copied.
     let checkpoint = |mode: &str| -> rusqlite::Result<(i64, i64)> {
         connection.query_row(&format!("PRAGMA wal_checkpoint({mode})"), [], |row| Ok((row.get(1)?, row.get(2)?)))
     };
-    if checkpoint("NOOP")?.0 < WAL_FRAMES {
+    if !is_old && checkpoint("NOOP")?.0 < WAL_FRAMES {
         return Ok(());
     }
     for _ in 0..3 {
@@ -104,5 +109,5 @@ fn restart_long_log(connection: &Connection, turn: &Mutex<()>) -> rusqlite::Resu
         }
     }
     let _turn = turn.blocking_lock();
-    checkpoint("RESTART").map(drop)
+    checkpoint(if is_old { "TRUNCATE" } else { "RESTART" }).map(drop)
 }

@@ -80,6 +80,11 @@ impl Sqlite {
     pub async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;
+        for file in [&self.ledger, &self.index] {
+            // Without waiting, as this may be a command beside a busy server.
+            let empty_log = "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)";
+            file.run(move |connection| Ok(connection.execute_batch(empty_log)?)).await.ok();
+        }
     }
 }
 

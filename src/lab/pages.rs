@@ -1,0 +1,120 @@
+//! Times every page and read on a large history, at rest and under `flood`.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use reqwest::RequestBuilder;
+use serde_json::{Value, json};
+
+use crate::load::{Load, percentile};
+use crate::sender::{Merchant, Sender};
+use crate::workloads::Bench;
+
+const READS_AT_REST: usize = 200;
+const ROUND: usize = 10_000;
+
+fn text(value: &Value) -> Result<&str> {
+    value.as_str().with_context(|| format!("not a string: {value}"))
+}
+
+/// Publishes and delivers `stored` events through the API. The first merchant gets a fifth of them, and
+/// starts with a few refusals: a rare status, under everything else.
+async fn fill(bench: &Bench, merchants: &[Merchant], stored: usize) -> Result<()> {
+    let (sender, big) = (&bench.sender, &merchants[..1]);
+    let refusing =
+        sender.call("POST", "/v1/webhooks", &big[0].id, json!({ "url": format!("{}/refuse", bench.receiver) })).await?;
+    Load::on(sender, big).flood(Duration::from_secs(60), 5).await?;
+    while sender.has_pending(big).await? {}
+    sender.call("DELETE", &format!("/v1/webhooks/{}", text(&refusing["webhookId"])?), &big[0].id, Value::Null).await?;
+
+    let weighted: Vec<Merchant> = merchants.iter().chain(std::iter::repeat_n(&big[0], 24)).cloned().collect();
+    for _ in 0..stored / ROUND {
+        bench.arrivals.take();
+        let accepted =
+            Load { batch: 500, ..Load::on(sender, &weighted) }.flood(Duration::from_secs(600), ROUND).await?;
+        bench.wait_for_arrivals(accepted).await?;
+    }
+    while sender.has_pending(big).await? {}
+    Ok(())
+}
+
+async fn sign_in(sender: &Sender, function: &str, form: String) -> Result<String> {
+    let request = sender.client.post(format!("{}/fn/{function}", sender.url)).body(form);
+    let response = request.send().await?.error_for_status()?;
+    Ok(response.headers().get("set-cookie").context("no cookie")?.to_str()?.split(';').take(1).collect())
+}
+
+async fn reads(bench: &Bench, merchant: &str) -> Result<Vec<(&'static str, RequestBuilder)>> {
+    let sender = &bench.sender;
+    let link = sender.call("POST", "/v1/portal-links", merchant, json!({ "actor": "lab", "role": "admin" })).await?;
+    let cookie = sign_in(sender, "session/link", text(&link["url"])?.split('?').skip(1).collect()).await?;
+    let browse = |cookie: &str, path: String| {
+        sender.client.get(format!("{}{path}", sender.url)).header("Cookie", cookie).header("Accept-Encoding", "br")
+    };
+    let page = |path: &str| browse(&cookie, path.to_owned());
+    let api = |path: &str| sender.request("GET", path, merchant);
+
+    let oldest = sender.get("/v1/deliveries?order=oldest&limit=100", merchant).await?;
+    let (deep, row) = (text(&oldest["nextCursor"])?, &oldest["deliveries"][99]);
+    let (delivery, transaction) = (text(&row["deliveryId"])?, text(&row["transactionId"])?);
+    Ok(vec![
+        ("page: history", page("/webhooks/historico")),
+        ("page: history, rare status", page("/webhooks/historico?status=failed")),
+        ("page: history, deep", page(&format!("/webhooks/historico?cursor={deep}"))),
+        ("page: history, many filters", page("/webhooks/historico?event=transaction.paid&httpStatus=2xx&order=oldest")),
+        ("page: history, search", page(&format!("/webhooks/historico?transactionId={transaction}"))),
+        ("page: history, no match", page("/webhooks/historico?transactionId=nothing")),
+        ("page: history and drawer", page(&format!("/webhooks/historico?entrega={delivery}"))),
+        ("page: payments", page("/pagamentos")),
+        ("page: payments, deep", page(&format!("/pagamentos?cursor={deep}"))),
+        ("page: payments, no match", page("/pagamentos?busca=nothing")),
+        ("page: payments and drawer", page(&format!("/pagamentos?transacao={transaction}"))),
+        ("page: webhooks", page("/webhooks/configuracao")),
+        ("api: deliveries", api("/v1/deliveries")),
+        ("api: deliveries, rare status", api("/v1/deliveries?status=failed")),
+        ("api: deliveries, no match", api("/v1/deliveries?transactionId=nothing")),
+        ("api: delivery", api(&format!("/v1/deliveries/{delivery}"))),
+    ])
+}
+
+async fn time(name: &str, request: &RequestBuilder) -> Result<u32> {
+    let (request, started) = (request.try_clone().context("a streamed request")?, Instant::now());
+    let response = request.send().await?;
+    ensure!(response.status() == 200, "{name}: {}", response.status());
+    response.bytes().await?;
+    Ok(started.elapsed().as_micros() as u32)
+}
+
+pub async fn measure(bench: &Bench, merchants: &[Merchant], stored: usize) -> Result<String> {
+    fill(bench, merchants, stored).await?;
+    let bytes = bench.installation.bytes().await? / stored.max(1) as u64;
+    let reads = reads(bench, &merchants[0].id).await?;
+    let mut times = vec![(Vec::new(), Vec::new()); reads.len()];
+    for _ in 0..READS_AT_REST {
+        for ((name, request), (at_rest, _)) in reads.iter().zip(&mut times) {
+            at_rest.push(time(name, request).await?);
+        }
+    }
+
+    let load = Load::on(&bench.sender, merchants);
+    let throughput = bench.throughput(load).await?;
+    let reader = async {
+        let end = Instant::now() + bench.length;
+        while Instant::now() < end {
+            for ((name, request), (_, in_flood)) in reads.iter().zip(&mut times) {
+                in_flood.push(time(name, request).await?);
+            }
+        }
+        anyhow::Ok(())
+    };
+    let (with_reader, ()) = tokio::try_join!(bench.throughput(load), reader)?;
+
+    let mut report =
+        format!("{stored} stored, {bytes} bytes each\n  flood:         {throughput}\n  with a reader: {with_reader}");
+    report += &format!("\n  {:<34}{:>8}{:>8}{:>14}", "ms", "p50", "p99", "p99 in flood");
+    for ((name, _), (at_rest, in_flood)) in reads.iter().zip(&mut times) {
+        let figures = [percentile(at_rest, 0.5), percentile(at_rest, 0.99), percentile(in_flood, 0.99)];
+        report += &format!("\n  {name:<34}{:>8.1}{:>8.1}{:>14.1}", figures[0], figures[1], figures[2]);
+    }
+    Ok(report)
+}

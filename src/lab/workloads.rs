@@ -1,0 +1,220 @@
+//! The benchmark's workloads. Each starts from a new installation with default settings.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+use tokio::time::sleep;
+
+use crate::load::{Arrivals, Load, percentile};
+use crate::peer::Authority;
+use crate::process::Process;
+use crate::sender::{Installation, KEY, Kind, Merchant, Sender, memory, open_files};
+use crate::{pages, wire};
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Workload {
+    /// As fast as accepted
+    Flood,
+    /// The same, with receivers that take 250 ms
+    Slow,
+    /// 1,000 a second
+    Steady,
+    /// 1,000 a second, while 20 of the 100 merchants never answer
+    Hang,
+    /// `slow`, all for one merchant
+    OneMerchant,
+    /// `flood` over 10,000 merchants
+    ManyMerchants,
+    /// `flood` to HTTPS receivers
+    Https,
+    /// `flood` with 100 KB events
+    Large,
+    /// `flood` through the batch call, 500 at a time
+    Batch,
+    /// `steady`, with --stored deliveries waiting on 20 servers that are down
+    Backlog,
+    /// With --stored deliveries, a fifth of them one merchant's: every page and read, then `flood`
+    Stored,
+}
+
+#[derive(Args)]
+pub struct Options {
+    #[arg(default_values = ["flood", "slow", "steady", "hang"])]
+    workloads: Vec<Workload>,
+    /// What to measure. The relay and Svix run only the first four workloads
+    #[arg(long, value_delimiter = ',', default_value = "relay,sqlite,postgres")]
+    against: Vec<Kind>,
+    #[arg(long, default_value_t = 15)]
+    seconds: u64,
+    #[arg(long, default_value_t = 1_000_000)]
+    stored: usize,
+    /// A Svix that is already running on this machine, and may reach 127.0.0.0/8
+    #[arg(long, default_value = "http://127.0.0.1:8071")]
+    svix_url: String,
+    #[arg(long, env = "SVIX_TOKEN", hide_env_values = true)]
+    svix_token: Option<String>,
+}
+
+pub async fn run(options: Options) -> Result<()> {
+    for workload in &options.workloads {
+        for kind in &options.against {
+            if matches!(kind, Kind::Sqlite | Kind::Postgres) || *workload as u8 <= Workload::Hang as u8 {
+                let bench = Bench::start(*kind, *workload, &options).await?;
+                let figures = bench.measure(*workload, options.stored).await?;
+                println!("{:<14}{:<10}{figures}", format!("{workload:?}"), format!("{kind:?}"));
+                bench.finish().await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+pub struct Bench {
+    pub sender: Sender,
+    pub receiver: String,
+    pub arrivals: Arrivals,
+    pub length: Duration,
+    process: Option<Process>,
+    pub installation: Installation,
+    at_start: String,
+}
+
+impl Bench {
+    async fn start(kind: Kind, workload: Workload, options: &Options) -> Result<Self> {
+        let (arrivals, mut installation) = (Arrivals::default(), Installation::new(kind).await?);
+        let mut tls = None;
+        if workload == Workload::Https {
+            let (authority, file) = (Authority::new("lab", None), installation.folder.path().join("root.pem"));
+            std::fs::write(&file, authority.pem())?;
+            installation.settings.push(("INFI_CA_FILE", file.display().to_string()));
+            tls = Some(authority.server("127.0.0.1", 2999));
+        }
+        let (receiver, started) = (wire::receiver(arrivals.handler(), tls)?, Instant::now());
+        let process = match kind {
+            Kind::Svix => None,
+            Kind::Relay => {
+                let mut relay = std::process::Command::new(std::env::current_exe()?);
+                relay.args(["relay", &receiver]);
+                Some(Process::start(relay).await?)
+            }
+            _ => Some(installation.serve().await?),
+        };
+        let (sender, at_start) = match &process {
+            Some(process) => {
+                let at_start =
+                    format!("started in {} ms with {} MB", started.elapsed().as_millis(), memory(process, "VmRSS"));
+                (Sender::new(kind, &process.url, KEY), at_start)
+            }
+            None => (
+                Sender::new(kind, &options.svix_url, options.svix_token.as_deref().context("set SVIX_TOKEN")?),
+                String::new(),
+            ),
+        };
+        Ok(Self {
+            sender,
+            receiver,
+            arrivals,
+            length: Duration::from_secs(options.seconds),
+            process,
+            installation,
+            at_start,
+        })
+    }
+
+    async fn finish(self) -> Result<()> {
+        if let Some(complaint) = self
+            .process
+            .iter()
+            .flat_map(|process| process.output().lines().find(|line| line.contains("ERROR")).map(str::to_owned))
+            .next()
+        {
+            println!("  the server logged: {complaint}");
+        }
+        drop(self.process);
+        self.installation.remove().await
+    }
+
+    pub async fn merchants(&self, count: usize, behaviour: &str) -> Result<Vec<Merchant>> {
+        self.sender.add_merchants(count, &self.receiver, behaviour).await
+    }
+
+    async fn measure(&self, workload: Workload, stored: usize) -> Result<String> {
+        let mut merchants = match workload {
+            Workload::Slow => self.merchants(100, "slow").await?,
+            Workload::OneMerchant => self.merchants(1, "slow").await?,
+            Workload::ManyMerchants => self.merchants(10_000, "ok").await?,
+            Workload::Hang => self.merchants(80, "ok").await?,
+            _ => self.merchants(100, "ok").await?,
+        };
+        match workload {
+            Workload::Hang => merchants.extend(self.merchants(20, "hang").await?),
+            Workload::Backlog => {
+                let down = self.merchants(20, "down").await?;
+                Load { batch: 500, ..Load::on(&self.sender, &down) }.flood(Duration::from_secs(3600), stored).await?;
+                self.sender.get("/v1/deliveries", &down[0].id).await?;
+            }
+            _ => {}
+        }
+        let load = Load::on(&self.sender, &merchants);
+        match workload {
+            Workload::Steady | Workload::Hang | Workload::Backlog => self.latency(load).await,
+            Workload::Large => self.throughput(Load { bytes: 100_000, ..load }).await,
+            Workload::Batch => self.throughput(Load { batch: 500, ..load }).await,
+            Workload::Stored => pages::measure(self, &merchants, stored).await,
+            _ => self.throughput(load).await,
+        }
+    }
+
+    /// Counts what reached the receiver while the load ran.
+    pub async fn throughput(&self, load: Load<'_>) -> Result<String> {
+        self.arrivals.take();
+        let started = Instant::now();
+        let accepted = load.flood(self.length, usize::MAX).await?;
+        let (seconds, arrived) = (started.elapsed().as_secs_f64(), self.arrivals.count());
+        let mut figures =
+            format!("{:>6.0}/s delivered, {:>6.0}/s accepted", arrived as f64 / seconds, accepted as f64 / seconds);
+        if self.sender.is_ours() {
+            // A read waits for the index, so this shows whether indexing kept up.
+            let reading = Instant::now();
+            self.sender.get("/v1/deliveries?limit=1", &load.merchants[0].id).await?;
+            let (lag, log) = (reading.elapsed().as_millis(), self.installation.file_bytes("-wal") / 1_000_000);
+            figures += &format!("; next read {lag} ms; WAL {log} MB; {}; {}", self.resources(), self.at_start);
+        } else if self.sender.kind == Kind::Svix {
+            self.wait_for_arrivals(accepted).await?;
+        }
+        Ok(figures)
+    }
+
+    pub async fn wait_for_arrivals(&self, count: usize) -> Result<()> {
+        let started = Instant::now();
+        while self.arrivals.count() < count {
+            ensure!(started.elapsed() < Duration::from_secs(600), "only {} of {count} arrived", self.arrivals.count());
+            sleep(Duration::from_millis(20)).await;
+        }
+        Ok(())
+    }
+
+    async fn latency(&self, load: Load<'_>) -> Result<String> {
+        load.steady(Duration::from_secs(2)).await?;
+        self.arrivals.take();
+        load.steady(self.length).await?;
+        let resources = self.resources();
+        // Stragglers count too: wait until none has come for a second.
+        let mut seen = 0;
+        while std::mem::replace(&mut seen, self.arrivals.count()) != seen {
+            sleep(Duration::from_secs(1)).await;
+        }
+        let mut micros = self.arrivals.take();
+        Ok(format!(
+            "p50 {:.2} ms, p99 {:.2} ms over {seen} events; {resources}",
+            percentile(&mut micros, 0.5),
+            percentile(&mut micros, 0.99)
+        ))
+    }
+
+    fn resources(&self) -> String {
+        let of = |process| format!("peak {} MB, {} open files", memory(process, "VmHWM"), open_files(process));
+        self.process.as_ref().map(of).unwrap_or_default()
+    }
+}
