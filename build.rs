@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 
 fn main() -> Result<()> {
-    for watched in ["app", "src/domain", "style", "public", "Cargo.lock"] {
+    for watched in ["app", "src/domain", "style", "public", "docs/guia.md", "docs/receptores", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={watched}");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -25,6 +25,8 @@ fn main() -> Result<()> {
         .remove_name_section(true)
         .remove_producers_section(true)
         .generate(&out)?;
+
+    fs::write(out.join("guide.html"), guide()?)?;
 
     let mut stylesheet = Vec::new();
     for file in files_in("style")? {
@@ -61,6 +63,22 @@ fn compile_wasm(out: &Path) -> Result<PathBuf> {
         .status()?;
     ensure!(status.success(), "the dashboard's wasm build failed");
     Ok(target.join(WASM_TARGET).join("wasm/infi_hydrate.wasm"))
+}
+
+/// The merchant's guide, with each link to a receiver replaced by the receiver itself.
+fn guide() -> Result<String> {
+    let mut markdown = fs::read_to_string("docs/guia.md")?.replace("`/referencia`", "[/referencia](/referencia)");
+    for file in files_in("docs/receptores")?.iter().filter(|file| file.is_file()) {
+        let name = file.strip_prefix("docs/receptores")?.display();
+        markdown = markdown
+            .replace(&format!("[{name}](receptores/{name})"), &format!("```\n{}```", fs::read_to_string(file)?));
+    }
+    let mut html = String::new();
+    pulldown_cmark::html::push_html(
+        &mut html,
+        pulldown_cmark::Parser::new_ext(&markdown, pulldown_cmark::Options::ENABLE_TABLES),
+    );
+    Ok(html)
 }
 
 fn files_in(folder: &str) -> Result<Vec<PathBuf>> {

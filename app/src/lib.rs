@@ -2,25 +2,36 @@
 
 #![recursion_limit = "256"]
 
+#[cfg(feature = "ssr")]
+mod account;
 mod failure;
 mod history;
 mod layout;
+#[cfg(feature = "ssr")]
+mod overview;
+mod pages;
 mod payments;
-mod place;
+pub mod place;
 mod resend;
+mod sections;
 #[cfg(feature = "ssr")]
 pub mod server;
+#[cfg(feature = "ssr")]
 mod sign_in;
 mod state;
+#[cfg(feature = "ssr")]
 mod support;
 mod ui;
+#[cfg(feature = "ssr")]
 mod webhooks;
 
 use leptos::prelude::*;
+use leptos::tachys::view::iterators::StaticVec;
 use leptos_meta::{Title, provide_meta_context};
-use leptos_router::components::{FlatRoutes, Route, Router};
-use leptos_router::{SsrMode, path};
+use leptos_router::components::{FlatRoutes, FlatRoutesProps, Router};
+use leptos_router::{NestedRoute, SsrMode, StaticSegment};
 
+pub use self::history::filter_at;
 pub use self::state::Flash;
 
 /// Nothing comes from another host, and nothing inline runs without a nonce.
@@ -75,15 +86,29 @@ pub fn Pages() -> impl IntoView {
 /// `Async` sends each page whole, so that it works without JavaScript.
 #[component]
 fn Routes() -> impl IntoView {
-    view! {
-        <FlatRoutes fallback=layout::not_found>
-            <Route path=path!("/entrar") view=sign_in::page ssr=SsrMode::Async />
-            <Route path=path!("/") view=history::page ssr=SsrMode::Async />
-            <Route path=path!("/pagamentos") view=payments::page ssr=SsrMode::Async />
-            <Route path=path!("/webhooks/historico") view=history::page ssr=SsrMode::Async />
-            <Route path=path!("/webhooks/configuracao") view=webhooks::page ssr=SsrMode::Async />
-            <Route path=path!("/suporte") view=support::page ssr=SsrMode::Async />
-        </FlatRoutes>
-    }
-    .into_any()
+    // One type of route for all of them, so the router's code is compiled once.
+    let route = |path, view: fn() -> AnyView| NestedRoute::new(StaticSegment(path), view).ssr_mode(SsrMode::Async);
+    let nested = |[parent, child]: [&'static str; 2], view: fn() -> AnyView| {
+        NestedRoute::new((StaticSegment(parent), StaticSegment(child)), view).ssr_mode(SsrMode::Async)
+    };
+    let routes = move || {
+        let top = vec![
+            route(place::SIGN_IN, pages::sign_in),
+            route(place::PAYMENTS, payments::page),
+            route(place::KEYS, pages::keys),
+            route(place::TEAM, pages::team),
+            route(place::AUDIT, pages::audit),
+            route(place::PROFILE, pages::profile),
+            route(place::SUPPORT, pages::support),
+            route(place::RECOVERY, pages::recovery),
+            route(place::OVERVIEW, pages::overview),
+        ];
+        let under = vec![
+            nested(["webhooks", "historico"], history::page),
+            nested(["webhooks", "configuracao"], pages::webhooks),
+        ];
+        (StaticVec::from(under), StaticVec::from(top))
+    };
+    FlatRoutes(FlatRoutesProps::builder().fallback(pages::not_found).children(ToChildren::to_children(routes)).build())
+        .into_any()
 }

@@ -11,7 +11,24 @@ pub const PAYMENTS: &str = "/pagamentos";
 pub const HISTORY: &str = "/webhooks/historico";
 pub const WEBHOOKS: &str = "/webhooks/configuracao";
 pub const SUPPORT: &str = "/suporte";
+pub const RECOVERY: &str = "/recuperacao";
+pub const KEYS: &str = "/chaves";
+pub const TEAM: &str = "/equipe";
+pub const AUDIT: &str = "/auditoria";
+pub const PROFILE: &str = "/perfil";
+pub const GUIDE: &str = "/guia";
+pub const EXPORT: &str = "/webhooks/historico.csv";
+
 pub const ACCOUNT: &str = "conta";
+/// Opens a webhook's drawer, with its id or `NEW`.
+pub const WEBHOOK: &str = "webhook";
+pub const NEW: &str = "novo";
+pub const TAB: &str = "aba";
+pub const ATTEMPT: &str = "tentativa";
+pub const CHOSEN: &str = "entregas";
+pub const RUN: &str = "lote";
+/// These go when their drawer closes.
+pub const WITHIN_DRAWERS: [&str; 4] = [TAB, ATTEMPT, CHOSEN, RUN];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Place {
@@ -61,8 +78,12 @@ impl Place {
         self.pairs.iter().any(|(name, _)| name != ACCOUNT)
     }
 
+    pub fn query(&self) -> String {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.pairs).finish()
+    }
+
     pub fn href(&self) -> String {
-        match form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.pairs).finish() {
+        match self.query() {
             query if query.is_empty() => self.path.to_owned(),
             query => format!("{}?{query}", self.path),
         }

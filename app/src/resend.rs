@@ -10,6 +10,8 @@ use crate::failure::Failure;
 use crate::state::state;
 use crate::ui::{Mutation, Post, Tone, notice};
 
+const NOTE: &str = "Já foi aceita: um servidor que deduplica por eventId vai ignorar o reenvio.";
+
 #[server(prefix = "/fn", endpoint = "deliveries/resend")]
 async fn resend(account: Option<String>, id: String) -> Result<Resent, Failure> {
     let (engine, scope) = crate::server::scope(account).await?;
@@ -17,7 +19,12 @@ async fn resend(account: Option<String>, id: String) -> Result<Resent, Failure> 
 }
 
 /// The button and its answer. Nothing, for a role that may not resend.
-pub fn resend_form(delivery: DeliveryId, class: &'static str, label: &'static str) -> Option<AnyView> {
+pub fn resend_form(
+    delivery: DeliveryId,
+    class: &'static str,
+    label: &'static str,
+    is_success: bool,
+) -> Option<AnyView> {
     let form = state().may(Right::Resend).then(|| Mutation::new::<Resend>(delivery))?;
     let answer = move || match (form.pending.get(), form.value::<Resent>(), form.problem()) {
         (true, ..) => Some(notice(Tone::Pending, "Reenviando…")),
@@ -25,7 +32,7 @@ pub fn resend_form(delivery: DeliveryId, class: &'static str, label: &'static st
         (_, _, problem) => problem.map(|problem| notice(Tone::Failed, problem.message)),
     };
     let view = view! {
-        <Post to=form class="resend">{form.button(class, label)} <div class="message" role="status">{answer}</div></Post>
+        <Post to=form class="resend">{form.button(class, label)} <div class="message" role="status">{answer}</div> {is_success.then(|| view! { <small>{NOTE}</small> })}</Post>
     };
     Some(view.into_any())
 }
@@ -41,5 +48,6 @@ pub fn allowance_line(allowance: Allowance) -> AnyView {
             format::clock(at)
         ))
     };
-    state.may(Right::Resend).then(|| view! { <p class="allowance muted">{left} {frees}</p> }).into_any()
+    let recover = (allowance.remaining == 0).then(|| crate::history::recovery_link("plain"));
+    state.may(Right::Resend).then(|| view! { <p class="allowance muted">{left} {frees} " " {recover}</p> }).into_any()
 }

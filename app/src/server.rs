@@ -33,7 +33,8 @@ impl Visit {
             };
             return (path != place::SIGN_IN).then(|| Place::parse(place::SIGN_IN, "").with("voltar", back).href());
         };
-        let needs_account = [place::OVERVIEW, place::PAYMENTS, place::HISTORY, place::WEBHOOKS].contains(&path);
+        let needs_account =
+            [place::OVERVIEW, place::PAYMENTS, place::HISTORY, place::WEBHOOKS, place::RECOVERY].contains(&path);
         let has_account = !caller.role().is_staff() || !Place::parse("", query).get(place::ACCOUNT).is_empty();
         (needs_account && !has_account).then(|| place::SUPPORT.to_owned())
     }
@@ -47,7 +48,12 @@ impl Visit {
                 Err(infi_engine::Error::Refused(_)) => None,
                 Err(error) => return Err(error.into()),
             };
-            self.page.viewer = Some(Viewer { actor: caller.actor().to_owned(), role: caller.role(), merchant });
+            self.page.viewer = Some(Viewer {
+                actor: caller.actor().to_owned(),
+                role: caller.role(),
+                has_password: caller.has_password(),
+                merchant,
+            });
         }
         (self.page.account, self.page.now, self.page.retention) = (account, engine.now(), engine.settings().retention);
         Ok(())
@@ -86,6 +92,11 @@ pub(crate) async fn scope(account: Option<String>) -> Result<(Engine, Scope), Fa
     let (engine, caller) = caller()?;
     let scope = engine.scope(caller, account.as_deref()).await?;
     Ok((engine, scope))
+}
+
+/// For a section, whose account is the page's.
+pub(crate) async fn page_scope() -> Result<(Engine, Scope), Failure> {
+    scope(crate::state::state().account()).await
 }
 
 pub(crate) fn set_status(status: u16) {

@@ -1,86 +1,118 @@
 //! Signing in and out. These forms always load a new document, as everything on it depends on who is in.
 
+use infi_domain::problem::Problem;
+use infi_engine::{Challenge, SignIn, Ticket};
 use leptos::prelude::*;
-use leptos_meta::Title;
 
+use crate::account::profile::{code_field, enrolment_steps, new_password_field};
 use crate::failure::Failure;
 use crate::place::{self, Place};
+use crate::server::{self, TICKET};
 use crate::ui::{Mutation, TextField, hidden};
 
-#[cfg(feature = "ssr")]
-pub async fn start_session(
-    session: tower_sessions::Session,
-    ticket: infi_engine::Ticket,
-    back: &str,
-) -> Result<(), Failure> {
-    let unavailable = |_| infi_domain::problem::Problem::unavailable();
-    // A new id, so that one planted before the sign-in is worth nothing.
+const CHALLENGE: &str = "challenge";
+const STEP: &str = "etapa";
+
+fn unavailable(_: tower_sessions::session::Error) -> Problem {
+    Problem::unavailable()
+}
+
+/// Starts afresh under a new id, so that one planted or stolen earlier is worth nothing.
+async fn renew_session(key: &str, value: impl serde::Serialize) -> Result<(), Failure> {
+    let session = server::session()?;
     session.clear().await;
     session.cycle_id().await.map_err(unavailable)?;
-    session.insert(crate::server::TICKET, ticket).await.map_err(unavailable)?;
-    crate::server::redirect(back);
-    Ok(())
+    Ok(session.insert(key, value).await.map_err(unavailable)?)
+}
+
+pub async fn start_session(ticket: Ticket) -> Result<(), Failure> {
+    renew_session(TICKET, ticket).await
+}
+
+async fn go_on(step: SignIn, back: &str) -> Result<(), Failure> {
+    match step {
+        SignIn::Done(ticket) => start_session(ticket).await.map(|()| server::redirect(back)),
+        SignIn::NeedsCode(challenge) => {
+            server::redirect(&Place::parse(place::SIGN_IN, "").with(STEP, "codigo").with("voltar", back).href());
+            renew_session(CHALLENGE, challenge).await
+        }
+    }
+}
+
+async fn challenge() -> Result<Option<Challenge>, Problem> {
+    server::session()?.get(CHALLENGE).await.map_err(unavailable)
 }
 
 #[server(prefix = "/fn", endpoint = "session/password")]
-async fn sign_in(email: String, password: String, #[server(default)] back: String) -> Result<(), Failure> {
-    let (engine, session) = (crate::server::engine(), crate::server::session()?);
-    start_session(session, engine.sign_in(&email, &password).await?, &back).await
+async fn use_password(email: String, password: String, #[server(default)] back: String) -> Result<(), Failure> {
+    go_on(server::engine().sign_in(&email, &password).await?, &back).await
+}
+
+#[server(prefix = "/fn", endpoint = "session/code")]
+async fn use_code(code: String, #[server(default)] back: String) -> Result<(), Failure> {
+    let challenge = challenge().await?.ok_or_else(|| Problem::unauthorized("Entre primeiro com a sua senha."))?;
+    go_on(SignIn::Done(server::engine().answer_challenge(&challenge, &code).await?), &back).await
 }
 
 #[server(prefix = "/fn", endpoint = "session/link")]
 async fn use_portal_link(link: String) -> Result<(), Failure> {
-    let (engine, session) = (crate::server::engine(), crate::server::session()?);
-    start_session(session, engine.spend_portal_link(&link).await?, place::OVERVIEW).await
+    go_on(SignIn::Done(server::engine().spend_portal_link(&link).await?), place::OVERVIEW).await
+}
+
+#[server(prefix = "/fn", endpoint = "session/invitation")]
+async fn use_invitation(link: String, new_password: String) -> Result<(), Failure> {
+    go_on(server::engine().accept_invitation(&link, &new_password).await?, place::OVERVIEW).await
 }
 
 #[server(prefix = "/fn", endpoint = "session/end")]
-pub async fn sign_out() -> Result<(), Failure> {
-    crate::server::session()?.flush().await.map_err(|_| infi_domain::problem::Problem::unavailable())?;
-    crate::server::redirect(place::SIGN_IN);
+async fn sign_out() -> Result<(), Failure> {
+    server::session()?.flush().await.map_err(unavailable)?;
+    server::redirect(place::SIGN_IN);
     Ok(())
 }
 
-pub fn page() -> AnyView {
-    let here = Place::current(place::SIGN_IN).get_untracked();
-    let form = match here.get("link") {
-        link if link.is_empty() => password_form(here.get("voltar")),
-        link => link_form(link),
+/// Opening a link spends nothing, so a chat's preview can't use it up.
+pub async fn forms(here: Place) -> Result<AnyView, Failure> {
+    let challenge = challenge().await?.filter(|_| !here.get(STEP).is_empty());
+    let hint = |text: &'static str| view! { <p class="muted">{text}</p> }.into_any();
+    let (form, title, fields) = match (challenge, here.get("link"), here.get("convite")) {
+        (Some(challenge), ..) => {
+            let steps = match &challenge.enrolment {
+                Some(enrolment) => {
+                    vec![hint("Ela é obrigatória para a equipe da INFI."), enrolment_steps(enrolment, &challenge.email)]
+                }
+                None => vec![hint("Digite o código que aparece no seu aplicativo autenticador.")],
+            };
+            (Mutation::new::<UseCode>(""), "Verificação em duas etapas", (steps, code_field()).into_any())
+        }
+        (_, link, _) if !link.is_empty() => {
+            let fields = (hint("Este link vale uma única vez e dá acesso por uma hora."), hidden("link", link));
+            (Mutation::new::<UsePortalLink>(""), "Acesso ao painel", fields.into_any())
+        }
+        (.., link) if !link.is_empty() => (
+            Mutation::new::<UseInvitation>(""),
+            "Escolha a sua senha",
+            (new_password_field(), hidden("link", link)).into_any(),
+        ),
+        _ => {
+            let form = Mutation::new::<UsePassword>("");
+            let fields = view! {
+                <TextField name="email" label="E-mail" kind="email" autocomplete="username" required=true value=form.typed("email", "") />
+                <TextField name="password" label="Senha" kind="password" autocomplete="current-password" required=true />
+            };
+            (form, "Entre na sua conta", fields.into_any())
+        }
     };
-    view! {
-        <Title text="Entrar" />
+    let way_out = match here.without(&["voltar"]).is_filtered() {
+        true => view! { <a href=place::SIGN_IN rel="external">"Usar e-mail e senha"</a> }.into_any(),
+        false => hint("Esqueceu a senha? Peça um novo acesso a quem administra a sua conta."),
+    };
+    let page = view! {
         <span class="brand">"INFI"</span>
-        <div class="card">{form}</div>
-    }
-    .into_any()
-}
-
-fn password_form(back: String) -> AnyView {
-    let form = Mutation::new::<SignIn>("");
-    view! {
-        <form class="stack" method="post" action=form.endpoint>
-            <h1>"Entre na sua conta"</h1>
-            {form.error()} {hidden("back", back)}
-            <TextField name="email" label="E-mail" kind="email" autocomplete="username" required=true value=form.typed("email", "") />
-            <TextField name="password" label="Senha" kind="password" autocomplete="current-password" required=true />
-            <button class="button primary wide">"Entrar"</button>
-            <p class="muted">"Esqueceu a senha? Peça uma nova a quem administra a sua conta."</p>
+        <form class="card stack" method="post" action=form.endpoint>
+            <h1>{title}</h1> {form.error()} {fields} {hidden("back", here.get("voltar"))}
+            <button class="button primary wide">"Entrar"</button> {way_out}
         </form>
-    }
-    .into_any()
-}
-
-/// Opening the link spends nothing, so a chat's preview can't use it up.
-fn link_form(link: String) -> AnyView {
-    let form = Mutation::new::<UsePortalLink>("");
-    view! {
-        <form class="stack" method="post" action=form.endpoint>
-            <h1>"Acesso ao painel"</h1>
-            <p class="muted">"Este link vale uma única vez e dá acesso por uma hora."</p>
-            {form.error()} {hidden("link", link)}
-            <button class="button primary wide">"Entrar"</button>
-            <a href=place::SIGN_IN rel="external">"Usar e-mail e senha"</a>
-        </form>
-    }
-    .into_any()
+    };
+    Ok(page.into_any())
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 const REFRESH_EVERY: Duration = Duration::from_millis(1500);
 
 /// A form's result and what was typed into it.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Flash {
     pub endpoint: String,
     pub typed: Vec<(String, String)>,
@@ -20,8 +20,20 @@ pub struct Flash {
     pub result: Result<String, Problem>,
 }
 
+impl Flash {
+    pub fn new(endpoint: String, fields: &[u8], result: Result<String, Problem>) -> Self {
+        let is_kept = |(name, _): &(String, String)| !matches!(name.as_str(), "password" | "new_password" | "code");
+        Self { endpoint, typed: form_urlencoded::parse(fields).into_owned().filter(is_kept).collect(), result }
+    }
+
+    pub fn field(&self, name: &str) -> &str {
+        self.typed.iter().find(|(known, _)| known == name).map_or("", |(_, value)| value)
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Viewer {
+    pub has_password: bool,
     pub actor: String,
     pub role: Role,
     pub merchant: Option<Merchant>,
@@ -44,6 +56,8 @@ pub struct State {
     /// The server's clock, whatever the browser's says.
     pub now: RwSignal<Millis>,
     pub refresh: Trigger,
+    /// How many forms have been posted from this document.
+    pub posts: StoredValue<u32>,
 }
 
 pub fn provide() {
@@ -51,8 +65,7 @@ pub fn provide() {
     let served = || crate::server::visit().map(|visit| visit.page).unwrap_or_default();
     #[cfg(not(feature = "ssr"))]
     let served = PageState::default;
-    let page = SharedValue::new(served).into_inner();
-    let state = State { now: RwSignal::new(page.now), page: StoredValue::new(page), refresh: Trigger::new() };
+    let state = State::new(SharedValue::new(served).into_inner());
     provide_context(state);
     Effect::new(move || {
         let browser_now = || web_sys::js_sys::Date::now() as Millis;
@@ -75,6 +88,21 @@ pub fn state() -> State {
 }
 
 impl State {
+    pub fn new(page: PageState) -> Self {
+        Self {
+            now: RwSignal::new(page.now),
+            page: StoredValue::new(page),
+            refresh: Trigger::new(),
+            posts: StoredValue::new(0),
+        }
+    }
+
+    /// Anything on screen may have changed.
+    pub fn posted(self) {
+        self.posts.update_value(|posts| *posts += 1);
+        self.refresh.notify();
+    }
+
     pub fn account(self) -> Option<String> {
         self.page.with_value(|page| page.account.clone())
     }

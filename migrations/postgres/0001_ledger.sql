@@ -52,13 +52,17 @@ CREATE TABLE users (
     merchant_id BIGINT,
     email TEXT NOT NULL UNIQUE,
     role TEXT NOT NULL,
+    -- Null until the invitation is accepted.
     password_hash TEXT,
+    totp_sealed BYTEA,
+    -- The last 30-second step used, so that a code works once.
+    totp_step BIGINT NOT NULL,
     -- Sign-ins made under an earlier generation have ended.
     generation BIGINT NOT NULL
 );
 CREATE INDEX users_by_merchant ON users (merchant_id);
 
--- Sessions and one-time links, under the hash of the token that their holder has.
+-- Sessions, one-time links and other short-lived state, under the hash of the token that their holder has.
 CREATE TABLE tokens (
     hash BYTEA PRIMARY KEY,
     -- Encrypted JSON.
@@ -77,8 +81,9 @@ CREATE TABLE quotas (
 CREATE TABLE events (
     id BIGINT PRIMARY KEY,
     merchant_id BIGINT NOT NULL,
+    -- Empty for a transaction recorded before its first event.
     name TEXT NOT NULL,
-    transaction_id TEXT,
+    transaction_id TEXT NOT NULL,
     amount_cents BIGINT,
     fan_out BIGINT NOT NULL,
     key_high BIGINT,
@@ -134,10 +139,75 @@ CREATE TABLE journal (
     changes BYTEA NOT NULL
 );
 
+CREATE TABLE audit (
+    id BIGINT PRIMARY KEY,
+    -- 0 for what concerns no merchant.
+    merchant_id BIGINT NOT NULL,
+    actor TEXT NOT NULL,
+    role TEXT NOT NULL,
+    action TEXT NOT NULL,
+    detail TEXT NOT NULL
+);
+CREATE INDEX audit_by_merchant ON audit (merchant_id, id);
+
+-- The latest incident of each kind that was reported for a webhook.
+CREATE TABLE incidents (
+    webhook_id BIGINT NOT NULL,
+    kind TEXT NOT NULL,
+    merchant_id BIGINT NOT NULL,
+    began_at BIGINT NOT NULL,
+    is_open BIGINT NOT NULL,
+    PRIMARY KEY (webhook_id, kind)
+);
+CREATE INDEX open_incidents ON incidents (merchant_id) WHERE is_open = 1;
+
+CREATE TABLE outbox (
+    id BIGINT PRIMARY KEY,
+    due_at BIGINT NOT NULL,
+    recipient TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+
+CREATE TABLE recoveries (
+    id BIGINT PRIMARY KEY,
+    merchant_id BIGINT NOT NULL,
+    webhook_id BIGINT NOT NULL,
+    target_id BIGINT NOT NULL,
+    actor TEXT NOT NULL,
+    status TEXT NOT NULL,
+    -- The event keys still to go through.
+    next_key BIGINT NOT NULL,
+    end_key BIGINT NOT NULL,
+    per_second BIGINT NOT NULL,
+    total BIGINT NOT NULL,
+    amount_cents BIGINT NOT NULL,
+    succeeded BIGINT NOT NULL,
+    failed BIGINT NOT NULL,
+    -- The node that runs it keeps pushing this forward.
+    leased_until BIGINT NOT NULL
+);
+CREATE INDEX recoveries_by_merchant ON recoveries (merchant_id);
+CREATE UNIQUE INDEX one_recovery_at_a_time ON recoveries (webhook_id) WHERE status = 'running';
+
+CREATE TABLE recovery_requests (
+    merchant_id BIGINT PRIMARY KEY,
+    actor TEXT NOT NULL,
+    note TEXT NOT NULL,
+    asked_at BIGINT NOT NULL
+);
+
 -- Journal rows live for a second: compressing them would only cost time.
 ALTER TABLE journal ALTER COLUMN changes SET STORAGE EXTERNAL;
 -- The queue index gathers dead entries far faster than the table grows.
 ALTER TABLE deliveries SET (autovacuum_vacuum_scale_factor = 0.02);
+
+CREATE FUNCTION refuse_change() RETURNS TRIGGER LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE 'the audit log is append-only';
+END
+$$;
+CREATE TRIGGER audit_is_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON audit EXECUTE FUNCTION refuse_change();
 
 -- Undoes the statement that calls it when what the caller assumed no longer holds.
 CREATE FUNCTION assume(holds BOOLEAN) RETURNS BOOLEAN LANGUAGE plpgsql AS $$

@@ -22,7 +22,9 @@ CREATE TABLE delivery_groups (
     total BIGINT NOT NULL
 );
 CREATE INDEX delivery_groups_by_merchant ON delivery_groups (merchant_id);
+CREATE INDEX pending_groups ON delivery_groups (merchant_id) WHERE state = 0;
 
+-- Events that matched no webhook are here too, under their own id, in groups whose webhook is 0.
 CREATE TABLE grouped_deliveries (
     group_id BIGINT NOT NULL,
     id BIGINT NOT NULL,
@@ -41,6 +43,7 @@ CREATE TABLE transaction_groups (
     changed_at BIGINT NOT NULL
 );
 CREATE INDEX transaction_groups_by_merchant ON transaction_groups (merchant_id);
+CREATE INDEX unnotified_groups ON transaction_groups (merchant_id) WHERE unnotified = 1;
 
 -- The id is that of the first event heard of it.
 CREATE TABLE transactions (
@@ -66,3 +69,46 @@ CREATE TABLE search_keys (
     transaction_key BIGINT NOT NULL,
     PRIMARY KEY (hash, transaction_key)
 );
+
+-- For each hour and each São Paulo day: deliveries created then, by status, and answers, by time taken.
+CREATE TABLE rollups (
+    span BIGINT NOT NULL,
+    start BIGINT NOT NULL,
+    merchant_id BIGINT NOT NULL,
+    pending BIGINT NOT NULL,
+    success BIGINT NOT NULL,
+    failed BIGINT NOT NULL,
+    within_5 BIGINT NOT NULL,
+    within_10 BIGINT NOT NULL,
+    within_25 BIGINT NOT NULL,
+    within_50 BIGINT NOT NULL,
+    within_75 BIGINT NOT NULL,
+    within_100 BIGINT NOT NULL,
+    within_150 BIGINT NOT NULL,
+    within_200 BIGINT NOT NULL,
+    within_300 BIGINT NOT NULL,
+    within_500 BIGINT NOT NULL,
+    within_750 BIGINT NOT NULL,
+    within_1000 BIGINT NOT NULL,
+    within_2000 BIGINT NOT NULL,
+    within_4000 BIGINT NOT NULL,
+    within_6000 BIGINT NOT NULL,
+    within_8000 BIGINT NOT NULL,
+    PRIMARY KEY (span, start, merchant_id)
+);
+
+-- How each URL has been answering.
+CREATE TABLE health (
+    target_id BIGINT PRIMARY KEY,
+    merchant_id BIGINT NOT NULL,
+    last_success_at BIGINT,
+    failures BIGINT NOT NULL,
+    first_failure_at BIGINT,
+    incident_at BIGINT,
+    is_failing BIGINT NOT NULL,
+    -- The latest failure.
+    last_outcome BIGINT,
+    last_delivery BIGINT
+);
+CREATE INDEX health_by_incident ON health (incident_at) WHERE incident_at IS NOT NULL;
+CREATE INDEX failing_targets ON health (merchant_id) WHERE is_failing = 1;

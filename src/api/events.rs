@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 
 use super::extract::{Authenticated, Scoped, header, parse_json, read_body};
 use super::reply::Reply;
+use super::schemas::Event;
 
 const MOST_PER_BATCH: usize = 500;
 const BATCH_BYTES: usize = 16 << 20;
@@ -21,7 +22,7 @@ const BATCH_BYTES: usize = 16 << 20;
 ///
 /// Answers only once the event is on disk. After a 503 or a lost answer it may have been stored, so retry
 /// under the same `Idempotency-Key`.
-#[utoipa::path(post, path = "/v1/events", tag = "Platform", request_body = Object,
+#[utoipa::path(post, path = "/v1/events", tag = "Platform", request_body = Event,
     params(("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 256)),
     responses((status = 202, description = "Stored", body = Receipt)))]
 pub async fn publish(
@@ -50,7 +51,7 @@ struct BatchItem<'a> {
     merchant_id: String,
     idempotency_key: Option<String>,
     #[serde(borrow)]
-    #[schema(value_type = Object)]
+    #[schema(value_type = Event)]
     payload: &'a RawValue,
 }
 

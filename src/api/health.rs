@@ -1,12 +1,15 @@
-//! Probes, which need no key.
+//! Probes and metrics.
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::{HeaderMap, header};
+use axum::response::IntoResponse;
 use infi_domain::problem::Problem;
 use infi_engine::Engine;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::extract::bearer;
 use super::reply::Reply;
 
 #[derive(Serialize, ToSchema)]
@@ -29,4 +32,14 @@ pub async fn readyz(State(engine): State<Engine>) -> Reply<Json<Health>> {
             Err(Problem { message: format!("Componente fora do ar: {part}."), ..Problem::unavailable() }.into())
         }
     }
+}
+
+/// Prometheus metrics
+///
+/// It takes the platform's key or `INFI_METRICS_TOKEN`.
+#[utoipa::path(get, path = "/metrics", tag = "Operation",
+    responses((status = 200, description = "This node's metrics", body = String, content_type = "application/openmetrics-text")))]
+pub async fn metrics(State(engine): State<Engine>, headers: HeaderMap) -> Reply<impl IntoResponse> {
+    let content_type = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+    Ok((content_type, engine.metrics(bearer(&headers)?).await?))
 }

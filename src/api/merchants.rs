@@ -30,11 +30,9 @@ pub async fn add_merchant(
     Authenticated(caller): Authenticated,
     JsonBody(new): JsonBody<NewMerchant>,
 ) -> Reply<(StatusCode, Json<Merchant>)> {
+    caller.platform()?;
     let opening_balance = new.opening_balance_cents.unwrap_or(0);
-    Ok((
-        StatusCode::CREATED,
-        Json(engine.add_merchant(caller.platform()?, &new.merchant_id, &new.name, opening_balance).await?),
-    ))
+    Ok((StatusCode::CREATED, Json(engine.add_merchant(&caller, &new.merchant_id, &new.name, opening_balance).await?)))
 }
 
 #[derive(Deserialize, ToSchema)]

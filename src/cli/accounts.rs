@@ -40,6 +40,9 @@ pub enum UserCommand {
     /// Give a user a new password, and end their sign-ins
     ResetPassword {
         email: String,
+        /// Also forget their authenticator, for a lost phone
+        #[arg(long)]
+        reset_totp: bool,
         #[command(flatten)]
         password: Password,
     },
@@ -75,7 +78,8 @@ impl MerchantCommand {
     pub async fn run(self, options: &Options) -> Result<()> {
         let Self::Add { merchant_id, name, opening_balance_cents } = self;
         let engine = open(options).await?;
-        let merchant = engine.add_merchant(engine.local_operator(), &merchant_id, &name, opening_balance_cents).await?;
+        let merchant =
+            engine.add_merchant(&engine.local_operator().into(), &merchant_id, &name, opening_balance_cents).await?;
         println!("Added the merchant {}.", merchant.merchant_id);
         engine.stop().await;
         Ok(())
@@ -91,9 +95,9 @@ impl UserCommand {
                 engine.add_user(engine.local_operator(), merchant.as_deref(), &email, role, &password).await?;
                 println!("Added {email} as {}.{told}", role.name());
             }
-            Self::ResetPassword { email, password } => {
+            Self::ResetPassword { email, reset_totp, password } => {
                 let (password, told) = password.obtain()?;
-                engine.reset_password(engine.local_operator(), &email, &password).await?;
+                engine.reset_password(engine.local_operator(), &email, &password, reset_totp).await?;
                 println!("{email} has a new password, and was signed out everywhere.{told}");
             }
         }

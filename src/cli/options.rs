@@ -1,6 +1,7 @@
 //! Every setting, as a flag and a variable.
 
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -67,6 +68,14 @@ options! {
     "INFI_RESEND_LIMIT" [default_value = "10"] resend_limit: usize,
     /// The period that the resend limit applies to
     "INFI_RESEND_WINDOW" [default_value = "1h", value_parser = span] resend_window: Millis,
+    /// The mail server for alerts: smtps://user:password@host, or smtp://host:587?tls=required [default: alerts show only in the dashboard]
+    "INFI_SMTP_URL" smtp_url: Option<String>,
+    /// The sender of alerts, such as "INFI <avisos@example.com>"
+    "INFI_MAIL_FROM" mail_from: Option<String>,
+    /// A bearer token of 32 characters or more that opens /metrics and nothing else
+    "INFI_METRICS_TOKEN" metrics_token: Option<String>,
+    /// How many calls a merchant's API keys may make to one node in 10 seconds
+    "INFI_API_RATE_LIMIT" [default_value = "600"] api_rate_limit: NonZeroUsize,
     /// error, warn, info, or debug for a line per attempt
     "INFI_LOG_LEVEL" [default_value = "info"] log_level: Level,
     /// How log lines are written to standard error
@@ -138,6 +147,12 @@ impl Options {
     }
 
     pub fn settings(&self, keys: Keys) -> Result<Settings> {
+        let (metrics_token, mail) = (given(&self.metrics_token), given(&self.smtp_url).zip(given(&self.mail_from)));
+        ensure!(
+            metrics_token.is_none_or(|token| token.len() >= 32),
+            "INFI_METRICS_TOKEN must have 32 or more characters"
+        );
+        ensure!(mail.is_some() || given(&self.smtp_url).is_none(), "INFI_MAIL_FROM is required with INFI_SMTP_URL");
         // Each request in flight is a socket, and about as many wait idle or serve our own clients.
         let open_files = rlimit::increase_nofile_limit(4 * MOST_IN_FLIGHT)?;
         Ok(Settings {
@@ -151,6 +166,9 @@ impl Options {
             timeout: self.timeout,
             retention: self.retention,
             resends: Quota { limit: self.resend_limit, window: self.resend_window },
+            api_calls: Quota { limit: self.api_rate_limit.get(), window: 10 * SECOND },
+            metrics_token: metrics_token.map(str::to_owned),
+            mail: mail.map(|(url, from)| (url.to_owned(), from.to_owned())),
             most_in_flight: MOST_IN_FLIGHT.min(open_files / 2) as usize,
             poll: SECOND,
             clock: Clock::System,

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use infi_domain::role::Role;
 use infi_domain::view::WebhookChange;
-use infi_engine::{Engine, Scope, Submission, random_token};
+use infi_engine::{Engine, Enrolment, Scope, Submission, random_token};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
@@ -20,6 +20,9 @@ use crate::cli::serve::{Node, publish_command};
 
 const PASSWORD: &str = "demonstracao";
 const SUPPORT_EMAIL: &str = "suporte@infi.example";
+const OPERATOR_EMAIL: &str = "operador@infi.example";
+/// Staff need a second factor, so the demo's page plays the authenticator.
+const TOTP_SECRET: &str = "DEMODEMODEMODEMODEMODEMODEMODEMO";
 const LIVE_EVENT_EVERY: Duration = Duration::from_secs(4);
 
 struct Shop {
@@ -63,7 +66,7 @@ impl Shop {
 
     async fn create(&self, engine: &Engine) -> Result<()> {
         let operator = engine.local_operator();
-        engine.add_merchant(operator, self.id, self.name, 0).await?;
+        engine.add_merchant(&operator.into(), self.id, self.name, 0).await?;
         engine.add_user(operator, Some(self.id), &self.email(), Role::Admin, PASSWORD).await?;
         let scope = self.scope(engine).await?;
         for (kind, description, categories) in self.webhooks {
@@ -91,6 +94,7 @@ pub async fn run(mut options: Options) -> Result<()> {
     options.data_dir = std::env::temp_dir().join(format!("infi-webhooks-demo-{}", &random_token()[..12]));
     (options.database_url, options.public_url) = (None, None);
     (options.platform_key, options.encryption_key) = (None, None);
+    (options.smtp_url, options.metrics_token) = (None, None);
     options.allow_loopback();
     let result = serve(&options).await;
     std::fs::remove_dir_all(&options.data_dir).ok();
@@ -103,7 +107,10 @@ async fn serve(options: &Options) -> Result<()> {
     for shop in &SHOPS {
         shop.create(&engine).await?;
     }
-    engine.add_user(engine.local_operator(), None, SUPPORT_EMAIL, Role::Support, PASSWORD).await?;
+    for (email, role) in [(SUPPORT_EMAIL, Role::Support), (OPERATOR_EMAIL, Role::Operator)] {
+        engine.add_user(engine.local_operator(), None, email, role, PASSWORD).await?;
+        engine.preset_totp(engine.local_operator(), email, &Enrolment(TOTP_SECRET.to_owned())).await?;
+    }
 
     let settings = engine.settings();
     let url = &settings.public_url;
@@ -112,7 +119,11 @@ async fn serve(options: &Options) -> Result<()> {
     for shop in &SHOPS {
         welcome += &format!("  {}\n    {}\n", shop.name, shop.sign_in_link(&engine).await?);
     }
-    let logins: Vec<String> = SHOPS.iter().map(Shop::email).chain([SUPPORT_EMAIL.to_owned()]).collect();
+    let logins: Vec<String> = SHOPS
+        .iter()
+        .map(Shop::email)
+        .chain([SUPPORT_EMAIL, OPERATOR_EMAIL].map(|email| format!("{email} (its code is on the page below)")))
+        .collect();
     welcome += &format!("\nLogins, all with the password {PASSWORD}:\n  {}\n", logins.join("\n  "));
     welcome += &format!("\nFix or break a receiver, reset the resend count, or sign in again:\n  {url}/demo\n");
     welcome += &format!("\nPublish an event:\n  {}\n", publish_command(url, &settings.platform_key, SHOPS[0].id));

@@ -4,10 +4,11 @@ use axum::Router;
 use axum::extract::{Form, State};
 use axum::response::{Html, Redirect};
 use axum::routing::get;
+use infi_engine::totp_code;
 use serde::Deserialize;
 
 use super::receivers::{Kind, Receivers};
-use super::{PASSWORD, SHOPS, SUPPORT_EMAIL};
+use super::{OPERATOR_EMAIL, PASSWORD, SHOPS, SUPPORT_EMAIL, TOTP_SECRET};
 use crate::api::Refusal;
 use crate::web::plain_page;
 
@@ -56,8 +57,11 @@ async fn show(State(receivers): State<Receivers>) -> Result<Html<String>, Refusa
             button("enter", shop.id, "Entrar", ""),
         );
     }
+    let code = totp_code(TOTP_SECRET, receivers.engine.now()).unwrap_or_default();
     page += &format!(
-        r#"<li><div><b>Suporte da INFI</b><p>{SUPPORT_EMAIL}</p></div><a class="button" href="/entrar">Entrar com senha</a></li>
+        r#"<li><div><b>Equipe da INFI</b><p>{SUPPORT_EMAIL} ou {OPERATOR_EMAIL}</p>
+        <p>Código de verificação deste momento: <code id="code">{code}</code>. Conserte o receptor Travado e recupere a queda do Pet Maré.</p></div>
+        <a class="button" href="/entrar">Entrar com senha</a></li>
         </ul></section><p class="muted">A senha de todos é <code>{PASSWORD}</code>.</p>"#
     );
     Ok(plain_page("Demonstração", &page))

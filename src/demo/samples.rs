@@ -27,9 +27,8 @@ pub fn story(random: &mut StdRng, at: Millis) -> Vec<(Millis, String)> {
     let fee = 49 + amount / 200;
     let id = Alphanumeric.sample_string(random, 20);
     let name = [FIRST_NAMES.choose(random), LAST_NAMES.choose(random)].map(|name| *name.unwrap_or(&"")).join(" ");
-    let day: String = format::date(at).split('/').rev().collect();
-    let end_to_end =
-        format!("E00000000{day}{}{}", &format::clock(at).replace(':', "")[..4], Alphanumeric.sample_string(random, 11));
+    let minute = format::iso_minute(at).replace(['-', 'T', ':'], "");
+    let end_to_end = format!("E00000000{minute}{}", Alphanumeric.sample_string(random, 11));
     let party = format!(
         r#""{}":{{"name":"{name}","document":"{:011}","documentType":"cpf","bankAccount":{{"ispb":"00000000","branch":"0001","account":"{}"}}}}"#,
         if is_transfer { "beneficiary" } else { "payer" },

@@ -38,16 +38,34 @@ async fn fill(bench: &Bench, merchants: &[Merchant], stored: usize) -> Result<()
     Ok(())
 }
 
-async fn sign_in(sender: &Sender, function: &str, form: String) -> Result<String> {
-    let request = sender.client.post(format!("{}/fn/{function}", sender.url)).body(form);
+async fn sign_in(sender: &Sender, cookie: &str, function: &str, form: String) -> Result<String> {
+    let request = sender.client.post(format!("{}/fn/{function}", sender.url)).header("Cookie", cookie).body(form);
     let response = request.send().await?.error_for_status()?;
     Ok(response.headers().get("set-cookie").context("no cookie")?.to_str()?.split(';').take(1).collect())
+}
+
+async fn staff_sign_in(bench: &Bench) -> Result<String> {
+    let added = bench.installation.command(&["user", "add", "support@lab.test", "--role", "support"])?.output()?;
+    let (sender, printed) = (&bench.sender, String::from_utf8(added.stdout)?);
+    let password = printed.split_whitespace().last().context("no password")?;
+    let cookie = sign_in(sender, "", "session/password", format!("email=support@lab.test&password={password}")).await?;
+    let page = sender
+        .client
+        .get(format!("{}/entrar?etapa=codigo", sender.url))
+        .header("Cookie", &cookie)
+        .send()
+        .await?
+        .text()
+        .await?;
+    let secret = &page.split_once("data-copy=\"").context("no TOTP key")?.1[..32];
+    let code = infi_engine::totp_code(secret, infi_engine::Clock::System.now()).context("a bad TOTP key")?;
+    sign_in(sender, &cookie, "session/code", format!("code={code}")).await
 }
 
 async fn reads(bench: &Bench, merchant: &str) -> Result<Vec<(&'static str, RequestBuilder)>> {
     let sender = &bench.sender;
     let link = sender.call("POST", "/v1/portal-links", merchant, json!({ "actor": "lab", "role": "admin" })).await?;
-    let cookie = sign_in(sender, "session/link", text(&link["url"])?.split('?').skip(1).collect()).await?;
+    let cookie = sign_in(sender, "", "session/link", text(&link["url"])?.split('?').skip(1).collect()).await?;
     let browse = |cookie: &str, path: String| {
         sender.client.get(format!("{}{path}", sender.url)).header("Cookie", cookie).header("Accept-Encoding", "br")
     };
@@ -57,6 +75,9 @@ async fn reads(bench: &Bench, merchant: &str) -> Result<Vec<(&'static str, Reque
     let oldest = sender.get("/v1/deliveries?order=oldest&limit=100", merchant).await?;
     let (deep, row) = (text(&oldest["nextCursor"])?, &oldest["deliveries"][99]);
     let (delivery, transaction) = (text(&row["deliveryId"])?, text(&row["transactionId"])?);
+    let paid = sender.get(&format!("/v1/transactions/{transaction}"), merchant).await?;
+    let staff_cookie = staff_sign_in(bench).await?;
+    let staff = |search: &str| browse(&staff_cookie, format!("/suporte?busca={search}"));
     Ok(vec![
         ("page: history", page("/webhooks/historico")),
         ("page: history, rare status", page("/webhooks/historico?status=failed")),
@@ -70,6 +91,26 @@ async fn reads(bench: &Bench, merchant: &str) -> Result<Vec<(&'static str, Reque
         ("page: payments, no match", page("/pagamentos?busca=nothing")),
         ("page: payments and drawer", page(&format!("/pagamentos?transacao={transaction}"))),
         ("page: webhooks", page("/webhooks/configuracao")),
+        ("page: overview", page("/")),
+        ("page: overview, 60 days", page("/?periodo=60d")),
+        ("page: unnotified payments", page("/pagamentos?tipo=nao-notificados")),
+        ("page: signature checker", page(&format!("/webhooks/historico?entrega={delivery}&aba=assinatura"))),
+        ("page: resend in order", page("/webhooks/historico?reenvio=ordem")),
+        ("page: audit log", page("/auditoria")),
+        ("page: keys", page("/chaves")),
+        ("page: team", page("/equipe")),
+        ("support: console", staff("")),
+        ("support: by transactionId", staff(transaction)),
+        ("support: by deliveryId", staff(delivery)),
+        ("support: by endToEndId", staff(text(&paid["endToEndId"])?)),
+        ("support: no match", staff("nothing")),
+        ("api: transactions", api("/v1/transactions")),
+        ("api: transactions, rare status", api("/v1/transactions?status=refunded")),
+        ("api: transactions, sweep", api(&format!("/v1/transactions?updatedSince={}", paid["updatedAt"]))),
+        ("api: transaction", api(&format!("/v1/transactions/{transaction}"))),
+        ("api: balance", api("/v1/balance")),
+        ("api: webhooks", api("/v1/webhooks")),
+        ("api: metrics", api("/metrics")),
         ("api: deliveries", api("/v1/deliveries")),
         ("api: deliveries, rare status", api("/v1/deliveries?status=failed")),
         ("api: deliveries, no match", api("/v1/deliveries?transactionId=nothing")),

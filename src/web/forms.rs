@@ -22,9 +22,10 @@ use tower_sessions::Session;
 
 use crate::api::read_body;
 
-const FORM_BYTES: usize = 64 * 1024;
-/// Fields that a form never gets back.
-const NOT_KEPT: [&str; 3] = ["password", "new_password", "code"];
+/// A section is sent its last result, which may be a command that holds a whole payload.
+const FORM_BYTES: usize = 2 << 20;
+/// How much of a form is kept in the session, which even a stranger has.
+const TYPED_BYTES: usize = 16 * 1024;
 
 /// A signed-in browser's post: its cookie, the function and the fields.
 type Post = (Option<HeaderValue>, String, Bytes);
@@ -61,8 +62,7 @@ pub async fn answer(State(in_flight): State<InFlight>, session: Session, request
     if let (Some(destination), Ok(_)) = (&destination, &result) {
         return Redirect::to(destination).into_response();
     }
-    let typed = url::form_urlencoded::parse(&body).into_owned().filter(|(name, _)| !NOT_KEPT.contains(&name.as_str()));
-    if session.insert(FLASH, Flash { endpoint, typed: typed.collect(), result }).await.is_err() {
+    if session.insert(FLASH, Flash::new(endpoint, &body[..body.len().min(TYPED_BYTES)], result)).await.is_err() {
         return refusal(Problem::unavailable());
     }
     let page = referer.and_then(|referer| url::Url::parse(referer.to_str().ok()?).ok());

@@ -1,14 +1,18 @@
 //! The HTTP server: the API, the dashboard and its assets on one port.
 
 mod assets;
+mod export;
 mod forms;
 mod listener;
 mod protection;
+mod reference;
 mod sessions;
 
 use axum::Router;
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{Html, IntoResponse};
+use axum::routing::get;
+use infi_app::place;
 use infi_domain::problem::Problem;
 use infi_engine::Engine;
 use leptos::prelude::{LeptosOptions, provide_context};
@@ -24,9 +28,15 @@ use crate::api::{self, Refusal};
 /// `extra` holds the demo's routes, and is empty otherwise.
 pub fn router(engine: &Engine, extra: Router) -> Router {
     let dashboard = dashboard(engine)
+        .route(place::EXPORT, get(export::history_csv).with_state(engine.clone()))
         .layer(from_fn_with_state(engine.clone(), sessions::identify))
         .layer(from_fn_with_state(forms::InFlight::default(), forms::answer))
         .layer(sessions::layer(engine))
+        .route(
+            place::GUIDE,
+            get(|| async { plain_page("Guia de integração", include_str!(concat!(env!("OUT_DIR"), "/guide.html"))) }),
+        )
+        .route("/referencia", get(|| async { plain_page("Referência da API", &reference::page(&api::DOCUMENT)) }))
         .merge(extra)
         .layer(from_fn_with_state(engine.clone(), protection::refuse_cross_site))
         .layer(map_response(protection::add_headers))

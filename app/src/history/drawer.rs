@@ -2,18 +2,22 @@
 
 use infi_domain::delivery::{FailureReason, Status};
 use infi_domain::format;
+use infi_domain::role::Right;
 use infi_domain::view::{Allowance, Delivery, DeliveryDetail, Diagnosis};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use serde::{Deserialize, Serialize};
 
 use super::timeline::timeline;
+use super::{DELIVERY, recovery_link};
 use crate::failure::Failure;
 use crate::payments::TRANSACTION;
-use crate::place::{self, Place};
+use crate::place::{self, Place, TAB};
 use crate::resend::{allowance_line, resend_form};
+use crate::sections::{Section, section};
+use crate::state::state;
 use crate::ui::{
-    Tone, copy_button, delivery_badge, fact, id_with_copy, json_block, live, moment, next_step, notice, part,
+    Tone, copy_button, delivery_badge, fact, id_with_copy, json_block, live, moment, next_step, notice, part, tabs,
 };
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -28,8 +32,24 @@ async fn open_delivery(account: Option<String>, id: String) -> Result<Opened, Fa
     Ok(Opened { detail: engine.delivery_detail(&scope, &id).await?, allowance: engine.resend_allowance(&scope).await? })
 }
 
-pub fn content(id: Signal<String>) -> AnyView {
-    live(move || id.get(), |account, id, _| open_delivery(account, id), |_, opened| show(opened))
+pub const CHECKER: &str = "assinatura";
+pub const CURL: &str = "curl";
+pub const REVEAL: &str = "revelar";
+
+pub fn content(here: Signal<Place>) -> AnyView {
+    let mut options = vec![("", "Entrega"), (CHECKER, "Verificador de assinatura")];
+    options.extend(state().may(Right::Configure).then_some((CURL, "cURL assinado")));
+    options.extend(state().may(Right::Support).then_some((REVEAL, "Revelar")));
+    let tab = move |is_tool| match is_tool {
+        true => section(Section::DeliveryTool, here),
+        false => live(
+            move || here.read().get(DELIVERY),
+            |account, id, _| open_delivery(account, id),
+            |_, opened| show(opened),
+        ),
+    };
+    let tabs = tabs(Memo::new(move |_| here.get()), TAB, "Seções da entrega", options);
+    vec![tabs, part(here, |here| !here.get(TAB).is_empty(), tab)].into_any()
 }
 
 fn show(opened: Signal<Opened>) -> AnyView {
@@ -43,7 +63,7 @@ fn show(opened: Signal<Opened>) -> AnyView {
         {part(opened, delivery, title)}
         {part(detail, trouble, |(status, reason, diagnosis)| explanation(status, reason, diagnosis))}
         <div class="section">
-            {resend_form(opened.read().detail.delivery.delivery_id, "primary", "Reenviar webhook")}
+            {resend_form(opened.read().detail.delivery.delivery_id, "primary", "Reenviar webhook", detail.read().delivery.status == Status::Success)}
             {part(opened, |opened| opened.allowance, allowance_line)}
         </div>
         {part(opened, delivery, facts)}
@@ -66,8 +86,9 @@ fn explanation(status: Status, reason: Option<FailureReason>, diagnosis: Option<
         }
         (_, Some(FailureReason::Exhausted)) => (Tone::Failed, "Esgotada: todas as tentativas automáticas falharam."),
         _ => {
-            let advice = "Nenhum webhook da conta tinha mais esta URL. Para reenviar, cadastre a mesma URL de novo.";
-            return notice(Tone::Failed, view! { <b>"URL removida"</b> <p>{advice}</p> });
+            let advice = "Nenhum webhook da conta tinha mais esta URL. Para reenviar, cadastre a mesma URL de novo. Para receber em outra URL, é preciso uma recuperação.";
+            let recover = state().may(Right::Resend).then(|| recovery_link("button small"));
+            return notice(Tone::Failed, view! { <b>"URL removida"</b> <p>{advice}</p> {recover} });
         }
     };
     let explain =
@@ -76,13 +97,13 @@ fn explanation(status: Status, reason: Option<FailureReason>, diagnosis: Option<
 }
 
 fn facts(delivery: Delivery) -> AnyView {
-    let transaction = delivery.transaction_id.map(|id| {
-        let href = Place::at(place::PAYMENTS).with(TRANSACTION, &id).href();
-        fact("Transação", view! { <span class="id"><a href=href><code>{id.clone()}</code></a> {copy_button(id, "", "Copiar")}</span> })
-    });
+    let id = delivery.transaction_id;
+    let payment = Place::at(place::PAYMENTS).with(TRANSACTION, &id).href();
+    let transaction =
+        view! { <span class="id"><a href=payment><code>{id.clone()}</code></a> {copy_button(id, "", "Copiar")}</span> };
     let facts = [
         Some(fact("URL", view! { <code>{delivery.url}</code> })),
-        transaction,
+        Some(fact("Transação", transaction)),
         delivery.amount_cents.map(|cents| fact("Valor", format::money(cents))),
         Some(fact("eventId", id_with_copy(delivery.event_id))),
         Some(fact("deliveryId", id_with_copy(delivery.delivery_id))),

@@ -1,19 +1,19 @@
 //! The table of deliveries.
 
+use infi_domain::delivery::Status;
 use infi_domain::format;
 use infi_domain::id::DeliveryId;
+use infi_domain::role::Right;
 use infi_domain::view::{Delivery, DeliveryFilter, Page};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 use serde::{Deserialize, Serialize};
 
-use super::DELIVERY;
-use super::filters::filter_at;
+use super::{DELIVERY, filter_at};
 use crate::failure::Failure;
 use crate::place::{self, Place};
-use crate::ui::{
-    answer_label, delivery_badge, empty_state, is_being_read, live, newer_pill, next_step, pager, part, time_ago,
-};
+use crate::state::state;
+use crate::ui::{Held, answer_label, delivery_badge, empty_state, link, live, next_step, pager, part, time_ago};
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
@@ -39,11 +39,10 @@ async fn list_deliveries(
 }
 
 pub fn list(here: Memo<Place>, filtered: Memo<Place>) -> AnyView {
-    let show_newer = StoredValue::new(false);
+    let rows = Held::default();
     let open = Memo::new(move |_| here.read().get(DELIVERY));
     let load = move |account, filter, shown: Option<Listing>| {
-        let asked_for_newer = show_newer.try_update_value(std::mem::take).unwrap_or_default();
-        let held = shown.filter(|shown| !shown.page.items.is_empty() && !asked_for_newer && is_being_read());
+        let held = shown.filter(|shown| !shown.page.items.is_empty() && rows.is_holding());
         async move {
             let keep = held.iter().flat_map(|held| &held.page.items).map(|row| row.delivery_id).collect();
             let mut listing = list_deliveries(account, filter, keep).await?;
@@ -61,7 +60,7 @@ pub fn list(here: Memo<Place>, filtered: Memo<Place>) -> AnyView {
             let body =
                 move |is_empty| if is_empty { nothing(&place.read_value()) } else { table(listing, place, open) };
             view! {
-            {newer_pill(Signal::derive(move || listing.read().newer), show_newer)}
+            {rows.offer(Signal::derive(move || listing.read().newer > 0))}
             {part(listing, |listing| listing.page.items.is_empty(), body)}
             {part(listing, |listing| listing.page.next_cursor.clone(), move |next| pager(&place.read_value(), next))}
         }
@@ -106,18 +105,22 @@ fn table(listing: Signal<Listing>, here: StoredValue<Place>, open: Memo<String>)
 
 fn row(delivery: Delivery, here: StoredValue<Place>, open: Memo<String>) -> AnyView {
     let id = delivery.delivery_id.to_string();
-    let (href, opener) = (here.read_value().with(DELIVERY, &id).href(), format!("open-{id}"));
+    let (href, opener) = (here.read_value().with(DELIVERY, &id).href(), Some(id.clone()));
+    let choice = state().may(Right::Resend).then(|| {
+        let (label, is_done) = (format!("Marcar {}", delivery.transaction_id), delivery.status == Status::Success);
+        view! { <input type="checkbox" form="selection" name=place::CHOSEN value=id.clone() aria-label=label disabled=is_done /> }
+    });
     let short_url = delivery.url.split_once("://").map_or("", |(_, rest)| rest).to_owned();
     view! {
         <tr class:open=move || *open.read() == id>
-            <td class="status">{delivery_badge(&delivery)} {next_step(&delivery)}</td>
+            <td class="status">{choice} {delivery_badge(&delivery)} {next_step(&delivery)}</td>
             <td class="event"><b>{delivery.event}</b> <span class="muted">{delivery.amount_cents.map(format::money)}</span></td>
-            <td class="clip transaction"><code>{delivery.transaction_id.unwrap_or_else(|| "—".to_owned())}</code></td>
+            <td class="clip transaction"><code>{delivery.transaction_id}</code></td>
             <td class="clip url" title=delivery.url>{short_url}</td>
             <td class="answer">{answer_label(delivery.last_http_status, delivery.last_error_code)}</td>
             <td class="number attempts">{delivery.attempt_count}</td>
             <td class="when">{time_ago(delivery.created_at)}</td>
-            <td class="go"><a class="cover" id=opener href=href data-noscroll>"Detalhes"</a></td>
+            <td class="go">{link("cover", href, "Detalhes", opener)}</td>
         </tr>
     }
     .into_any()

@@ -1,20 +1,23 @@
 //! Every attempt of a delivery, oldest first, with its request and answer.
 
-use infi_domain::format;
 use infi_domain::view::{Attempt, DeliveryDetail};
+use infi_domain::{curl, format};
 use leptos::prelude::*;
 
-use crate::ui::{Tone, answer_label, badge, headers_block};
+use crate::ui::{Tone, answer_label, badge, copy_button, headers_block};
 
 pub fn timeline(detail: Signal<DeliveryDetail>) -> AnyView {
-    let (url, masked) = detail.with_untracked(|detail| (detail.delivery.url.clone(), detail.masked));
+    let url = detail.with_untracked(|detail| detail.delivery.url.clone());
+    let attempts = move || {
+        detail.with(|detail| detail.attempts.iter().map(|one| (one.clone(), detail.masked)).collect::<Vec<_>>())
+    };
     let none_yet = move || {
         detail.read().attempts.is_empty().then(|| view! { <p class="muted">"Nenhuma tentativa registrada."</p> })
     };
     view! {
         {none_yet}
         <ol class="timeline">
-            <For each=move || detail.read().attempts.clone() key=|attempt| attempt.number children=move |one| attempt(one, &url, masked) />
+            <For each=attempts key=|(one, masked)| (one.number, *masked) children=move |(one, masked)| attempt(one, &url, masked) />
         </ol>
     }
     .into_any()
@@ -24,6 +27,7 @@ fn attempt(attempt: Attempt, url: &str, masked: bool) -> AnyView {
     let tone = if attempt.diagnosis.is_none() { Tone::Success } else { Tone::Failed };
     let label = answer_label(attempt.http_status, attempt.error_code);
     let request = headers_block(&format!("POST {url}"), &attempt.request_headers, &attempt.request_body);
+    let command = curl::command(url, &attempt.request_headers, &attempt.request_body);
     let answer = match attempt.http_status {
         None => view! { <p class="muted">"Nenhuma resposta chegou."</p> }.into_any(),
         Some(_) if masked => view! { <p class="muted">"Oculta na visão mascarada."</p> }.into_any(),
@@ -47,7 +51,7 @@ fn attempt(attempt: Attempt, url: &str, masked: bool) -> AnyView {
                     {cause.map(|cause| view! { <span>{cause}</span> })}
                 </summary>
                 {advice.map(|advice| view! { <p class="muted">{advice}</p> })}
-                <h4>"Requisição"</h4> {request}
+                <div class="section-top"><h4>"Requisição"</h4> {copy_button(command, "Copiar como cURL", "Copiar como cURL")}</div> {request}
                 <h4>"Resposta"</h4> {answer}
             </details>
         </li>

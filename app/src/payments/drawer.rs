@@ -1,5 +1,6 @@
 //! One payment, and the webhooks that it sent.
 
+use infi_domain::delivery::Status;
 use infi_domain::format;
 use infi_domain::id::{DeliveryId, EventId};
 use infi_domain::view::{Allowance, Delivery, Party, Payment, Transaction};
@@ -21,8 +22,12 @@ async fn open_payment(account: Option<String>, id: String) -> Result<Opened, Fai
     Ok((engine.payment(&scope, &id).await?, engine.resend_allowance(&scope).await?))
 }
 
-pub fn content(id: Signal<String>) -> AnyView {
-    live(move || id.get(), |account, id, _| open_payment(account, id), |_, opened| show(opened))
+pub fn content(here: Signal<Place>) -> AnyView {
+    live(
+        move || here.read().get(super::TRANSACTION),
+        |account, id, _| open_payment(account, id),
+        |_, opened| show(opened),
+    )
 }
 
 /// A line of "Webhooks enviados".
@@ -102,7 +107,8 @@ fn line(line: Line, opened: Signal<Opened>) -> AnyView {
             let find = move |(payment, _): &Opened| {
                 payment.events.iter().flat_map(|event| &event.deliveries).find(|one| one.delivery_id == id).cloned()
             };
-            view! { <li>{part(opened, find, |found| found.map(sent).into_any())} {resend_form(id, "small", "Reenviar")}</li> }.into_any()
+            let is_success = opened.with_untracked(find).is_some_and(|one| one.status == Status::Success);
+            view! { <li>{part(opened, find, |found| found.map(sent).into_any())} {resend_form(id, "small", "Reenviar", is_success)}</li> }.into_any()
         }
     }
 }

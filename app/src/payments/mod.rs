@@ -8,11 +8,11 @@ use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 
 use crate::failure::Failure;
-use crate::layout::Heading;
+use crate::layout;
 use crate::place::{self, Place};
 use crate::ui::{
-    Drawer, QueryForm, Tone, badge, empty_state, is_being_read, live, newer_pill, pager, part, search_box, tabs,
-    time_ago, transaction_badge,
+    Drawer, Held, QueryForm, Tone, badge, empty_state, link, live, pager, part, search_box, tabs, time_ago,
+    transaction_badge,
 };
 
 /// The query value that opens the drawer.
@@ -45,17 +45,22 @@ fn filter_at(place: &Place) -> TransactionFilter {
 pub fn page() -> AnyView {
     let here = Place::current(place::PAYMENTS);
     let filtered = Memo::new(move |_| here.read().without(&[TRANSACTION]));
-    view! {
-        <div class="page">
-            <Heading title="Pagamentos" lead="Abra uma transação para ver os webhooks que ela disparou." />
-            {tabs(filtered, KIND, "Tipo", &KINDS)}
-            <QueryForm here=filtered keep=&[KIND]>
-                {search_box("busca", "transactionId, eventId, endToEndId ou externalRef", move || filtered.read().get("busca"))}
-            </QueryForm>
-            {list(here, filtered)}
-        </div>
-        <Drawer here=here name=TRANSACTION title="Detalhes do pagamento" content=drawer::content />
-    }
+    let search = search_box(filtered, "busca", "transactionId, eventId, endToEndId ou externalRef");
+    let content = vec![
+        tabs(filtered, KIND, "Tipo", KINDS.to_vec()),
+        view! { <QueryForm here=filtered keep=KIND>{search}</QueryForm> }.into_any(),
+        list(here, filtered),
+    ];
+    vec![
+        layout::page(
+            "Pagamentos",
+            "Abra uma transação para ver os webhooks que ela disparou.".to_owned(),
+            None,
+            content,
+        ),
+        view! { <Drawer here=here name=TRANSACTION title="Detalhes do pagamento" content=drawer::content /> }
+            .into_any(),
+    ]
     .into_any()
 }
 
@@ -74,11 +79,10 @@ fn updated_in_place(mut shown: Page<Transaction>, fresh: Page<Transaction>) -> L
 }
 
 fn list(here: Memo<Place>, filtered: Memo<Place>) -> AnyView {
-    let show_newer = StoredValue::new(false);
+    let rows = Held::default();
     let open = Memo::new(move |_| here.read().get(TRANSACTION));
     let load = move |account, filter, shown: Option<Listing>| {
-        let asked_for_newer = show_newer.try_update_value(std::mem::take).unwrap_or_default();
-        let held = shown.filter(|(shown, _)| !shown.items.is_empty() && !asked_for_newer && is_being_read());
+        let held = shown.filter(|(shown, _)| !shown.items.is_empty() && rows.is_holding());
         async move {
             let fresh = list_payments(account, filter).await?;
             Ok(match held {
@@ -95,7 +99,7 @@ fn list(here: Memo<Place>, filtered: Memo<Place>) -> AnyView {
             let body =
                 move |is_empty| if is_empty { nothing(&place.read_value()) } else { table(listing, place, open) };
             view! {
-                {newer_pill(Signal::derive(move || listing.read().1), show_newer)}
+                {rows.offer(Signal::derive(move || listing.read().1 > 0))}
                 {part(listing, |(page, _)| page.items.is_empty(), body)}
                 {part(listing, |(page, _)| page.next_cursor.clone(), move |next| pager(&place.read_value(), next))}
             }
@@ -138,24 +142,24 @@ fn table(listing: Signal<Listing>, here: StoredValue<Place>, open: Memo<String>)
 }
 
 /// Withdrawals are money going out.
-fn amount(payment: &Transaction) -> String {
+pub fn amount(payment: &Transaction) -> String {
     let sign = if payment.r#type == "withdrawal" { -1 } else { 1 };
     payment.amount_cents.map_or_else(|| "—".to_owned(), |cents| format::money(sign * cents))
 }
 
-fn badges(payment: &Transaction) -> AnyView {
+pub fn badges(payment: &Transaction) -> AnyView {
     (transaction_badge(&payment.status), payment.unnotified.then(|| badge(Tone::Pending, "Não notificado"))).into_any()
 }
 
 fn row(payment: Transaction, here: StoredValue<Place>, open: Memo<String>) -> AnyView {
     let (amount, badges, id) = (amount(&payment), badges(&payment), payment.transaction_id.clone());
-    let (href, opener) = (here.read_value().with(TRANSACTION, &id).href(), format!("open-{id}"));
+    let (href, opener) = (here.read_value().with(TRANSACTION, &id).href(), Some(id.clone()));
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "—".to_owned());
     view! {
         <tr class:open=move || *open.read() == id>
             <td class="number amount"><b>{amount}</b></td>
             <td class="status">{badges}</td>
-            <td class="clip transaction"><a class="cover" id=opener href=href data-noscroll><code>{payment.transaction_id}</code></a></td>
+            <td class="clip transaction"><code>{link("cover", href, payment.transaction_id, opener)}</code></td>
             <td class="clip party">{or_dash(payment.payer.or(payment.beneficiary).and_then(|party| party.name))}</td>
             <td class="clip reference">{or_dash(payment.external_ref)}</td>
             <td class="when">{time_ago(payment.created_at)}</td>

@@ -93,10 +93,34 @@ pub fn part<T: Send + Sync + 'static, P: Clone + PartialEq + Send + Sync + 'stat
     draw.into_any()
 }
 
-/// Whether adding or removing rows now would move something under the reader.
-pub fn is_being_read() -> bool {
-    let is_in_use = document().query_selector(".list:hover, .list:focus-within, .list :checked, .drawer");
-    matches!(is_in_use, Ok(Some(_))) || window().scroll_y().unwrap_or(0.0) > 0.0
+/// Holds a list's rows still while it is being read, and offers the new ones with a floating button.
+#[derive(Clone, Copy, Default)]
+pub struct Held {
+    let_go: StoredValue<bool>,
+}
+
+impl Held {
+    /// Whether adding or removing rows now would move something under the reader.
+    pub fn is_holding(self) -> bool {
+        let is_in_use = document().query_selector(".list:hover, .list:focus-within, .list :checked, .drawer");
+        let is_being_read = matches!(is_in_use, Ok(Some(_))) || window().scroll_y().unwrap_or(0.0) > 0.0;
+        self.let_go.try_update_value(std::mem::take) == Some(false) && is_being_read
+    }
+
+    pub fn offer(self, has_newer: Signal<bool>) -> AnyView {
+        let refresh = state().refresh;
+        let show = move |_| {
+            self.let_go.set_value(true);
+            window().scroll_to_with_x_and_y(0.0, 0.0);
+            refresh.notify();
+        };
+        view! {
+            <div class="newer" hidden=move || !has_newer.get()>
+                <button type="button" class="button small" on:click=show>"Mostrar novidades"</button>
+            </div>
+        }
+        .into_any()
+    }
 }
 
 pub fn problem_state(problem: Problem) -> AnyView {

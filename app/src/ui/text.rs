@@ -1,7 +1,5 @@
 //! Small pieces of text.
 
-use std::time::Duration;
-
 use infi_domain::{Millis, format};
 use leptos::prelude::*;
 
@@ -27,22 +25,18 @@ pub fn moment(at: Millis) -> AnyView {
 
 /// With no `label`, it is an icon that `description` names.
 pub fn copy_button(text: String, label: &'static str, description: &'static str) -> AnyView {
-    let copied = RwSignal::new(false);
-    let copy = move |_| {
-        // Browsers offer the clipboard only over https and on localhost.
-        if window().is_secure_context() {
-            drop(window().navigator().clipboard().write_text(&text));
-        } else {
-            window().prompt_with_message_and_default("Copie com Ctrl+C:", &text).ok();
-        }
-        copied.set(true);
-        set_timeout(move || _ = copied.try_set(false), Duration::from_secs(2));
-    };
     let class = if label.is_empty() { "copy needs-script" } else { "copy button small needs-script" };
-    view! {
-        <button type="button" class=class data-copied=move || copied.get() aria-label=description title=description on:click=copy>{label}</button>
-    }
-    .into_any()
+    view! { <button type="button" class=class data-copy=text aria-label=description title=description>{label}</button> }
+        .into_any()
+}
+
+/// A link that keeps the scroll position. One that `opens` a drawer gets the focus back when it closes.
+pub fn link(class: &'static str, href: String, label: impl ToString, opens: Option<String>) -> AnyView {
+    view! { <a class=class href=href data-opens=opens data-noscroll>{label.to_string()}</a> }.into_any()
+}
+
+pub fn hidden(name: impl ToString, value: impl ToString) -> AnyView {
+    view! { <input type="hidden" name=name.to_string() value=value.to_string() /> }.into_any()
 }
 
 pub fn id_with_copy(id: impl ToString) -> AnyView {
@@ -70,7 +64,7 @@ pub fn empty_state(title: &'static str, hint: impl ToString, action: Option<(Str
     view! {
         <div class="empty">
             {icon("inbox")} <b>{title}</b> <p>{hint.to_string()}</p>
-            {action.map(|(href, label)| view! { <a class="button" href=href>{label}</a> })}
+            {action.map(|(href, label)| link("button", href, label, None))}
         </div>
     }
     .into_any()

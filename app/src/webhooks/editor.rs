@@ -2,14 +2,12 @@
 
 use infi_domain::category::Category;
 use infi_domain::format;
-use infi_domain::problem::Problem;
 use infi_domain::view::Webhook;
 use leptos::prelude::*;
 
-use super::{NEW, list_webhooks};
 use crate::failure::Failure;
-use crate::place::{self, Place};
-use crate::ui::{Mutation, Post, TextField, Tone, checkbox, live, notice};
+use crate::place::{self, NEW, Place};
+use crate::ui::{Mutation, Post, TextField, Tone, answer, checkbox, choice, fold, hint, notice};
 
 #[server(prefix = "/fn", endpoint = "webhooks/save")]
 async fn save_webhook(
@@ -45,47 +43,19 @@ async fn remove_webhook(account: Option<String>, id: String, #[server(default)] 
     Ok(())
 }
 
-pub fn content(id: Signal<String>) -> AnyView {
-    // Loaded once: a refresh must not touch what is being typed.
-    let load = |account, id: String, shown| async move {
-        if let Some(shown) = shown {
-            return Ok(shown);
-        }
-        let found = list_webhooks(account).await?.into_iter().find(|webhook| webhook.webhook_id.to_string() == id);
-        if found.is_none() && id != NEW {
-            Err(Problem::not_found("Webhook não encontrado.").into())
-        } else {
-            Ok(found)
-        }
-    };
-    live(
-        move || id.get(),
-        load,
-        |id, webhook: Signal<Option<Webhook>>| {
-            let webhook = webhook.get();
-            view! { {form(&id, webhook.as_ref())} {webhook.map(|_| removal(&id))} }.into_any()
-        },
-    )
-}
-
 /// The error, or the question when the change would end pending deliveries.
-fn confirmation(form: Mutation, label: &'static str) -> AnyView {
-    let ask = move |problem: Problem| match problem.pending {
-        None => notice(Tone::Failed, problem.message),
-        Some(pending) => notice(
-            Tone::Pending,
-            view! {
-                <b>{format!("Isto encerra {}.", format::plural(pending, "entrega pendente", "entregas pendentes"))}</b>
-                <p>"O que ainda não foi entregue à URL antiga fica como falha (URL removida), sem novas tentativas."</p>
-                <button class="button danger" name="discard" value="true">{label}</button>
-            },
-        ),
+fn confirmation(form: Mutation, label: &'static str) -> Option<AnyView> {
+    let Some(pending) = form.problem()?.pending else { return form.error() };
+    let question = view! {
+        <b>{format!("Isto encerra {}.", format::plural(pending, "entrega pendente", "entregas pendentes"))}</b>
+        <p>"O que ainda não foi entregue à URL antiga fica como falha (URL removida), sem novas tentativas."</p>
+        {choice("discard", true, "danger", label)}
     };
-    view! { <div class="message" role="alert">{move || form.problem().map(ask)}</div> }.into_any()
+    Some(answer("alert", notice(Tone::Pending, question)))
 }
 
-fn form(id: &str, webhook: Option<&Webhook>) -> AnyView {
-    let form = Mutation::new::<SaveWebhook>(id);
+pub fn form(webhook: Option<&Webhook>) -> AnyView {
+    let form = Mutation::new::<SaveWebhook>(webhook.map_or(NEW.to_owned(), |webhook| webhook.webhook_id.to_string()));
     let url = form.typed("url", webhook.map_or("", |webhook| &webhook.url));
     let description = form.typed("description", webhook.map_or("", |webhook| &webhook.description));
     let category = |(index, category): (usize, Category)| {
@@ -124,16 +94,13 @@ fn form(id: &str, webhook: Option<&Webhook>) -> AnyView {
     .into_any()
 }
 
-fn removal(id: &str) -> AnyView {
-    let form = Mutation::new::<RemoveWebhook>(id);
-    view! {
-        <details class="section fold" open=form.was_refused()>
-            <summary>"Remover este webhook"</summary>
-            <Post to=form class="stack">
-                <p class="muted">"A URL deixa de receber eventos e o segredo é apagado. O histórico de entregas continua."</p>
-                <div>{form.button("danger", "Remover")}</div> {confirmation(form, "Encerrar e remover")}
-            </Post>
-        </details>
-    }
-    .into_any()
+pub fn removal(webhook: &Webhook) -> AnyView {
+    let form = Mutation::new::<RemoveWebhook>(webhook.webhook_id);
+    let content = view! {
+        <Post to=form class="stack">
+            {hint("A URL deixa de receber eventos e o segredo é apagado. O histórico de entregas continua.")}
+            <div>{form.button("danger", "Remover")}</div> {confirmation(form, "Encerrar e remover")}
+        </Post>
+    };
+    fold("section", "Remover este webhook", form.problem().is_some(), content.into_any())
 }

@@ -22,7 +22,9 @@ CREATE TABLE delivery_groups (
     total INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX delivery_groups_by_merchant ON delivery_groups (merchant_id);
+CREATE INDEX pending_groups ON delivery_groups (merchant_id) WHERE state = 0;
 
+-- Events that matched no webhook are here too, under their own id, in groups whose webhook is 0.
 CREATE TABLE grouped_deliveries (
     group_id INTEGER NOT NULL,
     id INTEGER NOT NULL,
@@ -41,6 +43,7 @@ CREATE TABLE transaction_groups (
     changed_at INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX transaction_groups_by_merchant ON transaction_groups (merchant_id);
+CREATE INDEX unnotified_groups ON transaction_groups (merchant_id) WHERE unnotified = 1;
 
 -- The id is that of the first event heard of it.
 CREATE TABLE transactions (
@@ -66,3 +69,46 @@ CREATE TABLE search_keys (
     transaction_key INTEGER NOT NULL,
     PRIMARY KEY (hash, transaction_key)
 ) STRICT, WITHOUT ROWID;
+
+-- For each hour and each São Paulo day: deliveries created then, by status, and answers, by time taken.
+CREATE TABLE rollups (
+    span INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    merchant_id INTEGER NOT NULL,
+    pending INTEGER NOT NULL,
+    success INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    within_5 INTEGER NOT NULL,
+    within_10 INTEGER NOT NULL,
+    within_25 INTEGER NOT NULL,
+    within_50 INTEGER NOT NULL,
+    within_75 INTEGER NOT NULL,
+    within_100 INTEGER NOT NULL,
+    within_150 INTEGER NOT NULL,
+    within_200 INTEGER NOT NULL,
+    within_300 INTEGER NOT NULL,
+    within_500 INTEGER NOT NULL,
+    within_750 INTEGER NOT NULL,
+    within_1000 INTEGER NOT NULL,
+    within_2000 INTEGER NOT NULL,
+    within_4000 INTEGER NOT NULL,
+    within_6000 INTEGER NOT NULL,
+    within_8000 INTEGER NOT NULL,
+    PRIMARY KEY (span, start, merchant_id)
+) STRICT, WITHOUT ROWID;
+
+-- How each URL has been answering.
+CREATE TABLE health (
+    target_id INTEGER PRIMARY KEY,
+    merchant_id INTEGER NOT NULL,
+    last_success_at INTEGER,
+    failures INTEGER NOT NULL,
+    first_failure_at INTEGER,
+    incident_at INTEGER,
+    is_failing INTEGER NOT NULL,
+    -- The latest failure.
+    last_outcome INTEGER,
+    last_delivery INTEGER
+) STRICT;
+CREATE INDEX health_by_incident ON health (incident_at) WHERE incident_at IS NOT NULL;
+CREATE INDEX failing_targets ON health (merchant_id) WHERE is_failing = 1;

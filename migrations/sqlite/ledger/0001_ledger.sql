@@ -52,13 +52,17 @@ CREATE TABLE users (
     merchant_id INTEGER,
     email TEXT NOT NULL UNIQUE,
     role TEXT NOT NULL,
+    -- Null until the invitation is accepted.
     password_hash TEXT,
+    totp_sealed BLOB,
+    -- The last 30-second step used, so that a code works once.
+    totp_step INTEGER NOT NULL,
     -- Sign-ins made under an earlier generation have ended.
     generation INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX users_by_merchant ON users (merchant_id);
 
--- Sessions and one-time links, under the hash of the token that their holder has.
+-- Sessions, one-time links and other short-lived state, under the hash of the token that their holder has.
 CREATE TABLE tokens (
     hash BLOB PRIMARY KEY,
     -- Encrypted JSON.
@@ -77,8 +81,9 @@ CREATE TABLE quotas (
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,
     merchant_id INTEGER NOT NULL,
+    -- Empty for a transaction recorded before its first event.
     name TEXT NOT NULL,
-    transaction_id TEXT,
+    transaction_id TEXT NOT NULL,
     amount_cents INTEGER,
     fan_out INTEGER NOT NULL,
     key_high INTEGER,
@@ -132,4 +137,64 @@ CREATE TABLE attempts (
 CREATE TABLE journal (
     id INTEGER PRIMARY KEY,
     changes BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE audit (
+    id INTEGER PRIMARY KEY,
+    -- 0 for what concerns no merchant.
+    merchant_id INTEGER NOT NULL,
+    actor TEXT NOT NULL,
+    role TEXT NOT NULL,
+    action TEXT NOT NULL,
+    detail TEXT NOT NULL
+) STRICT;
+CREATE INDEX audit_by_merchant ON audit (merchant_id);
+CREATE TRIGGER audit_is_never_changed BEFORE UPDATE ON audit BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+CREATE TRIGGER audit_is_never_cut BEFORE DELETE ON audit BEGIN SELECT RAISE(ABORT, 'the audit log is append-only'); END;
+
+-- The latest incident of each kind that was reported for a webhook.
+CREATE TABLE incidents (
+    webhook_id INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    merchant_id INTEGER NOT NULL,
+    began_at INTEGER NOT NULL,
+    is_open INTEGER NOT NULL,
+    PRIMARY KEY (webhook_id, kind)
+) STRICT;
+CREATE INDEX open_incidents ON incidents (merchant_id) WHERE is_open = 1;
+
+CREATE TABLE outbox (
+    id INTEGER PRIMARY KEY,
+    due_at INTEGER NOT NULL,
+    recipient TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    body TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE recoveries (
+    id INTEGER PRIMARY KEY,
+    merchant_id INTEGER NOT NULL,
+    webhook_id INTEGER NOT NULL,
+    target_id INTEGER NOT NULL,
+    actor TEXT NOT NULL,
+    status TEXT NOT NULL,
+    -- The event keys still to go through.
+    next_key INTEGER NOT NULL,
+    end_key INTEGER NOT NULL,
+    per_second INTEGER NOT NULL,
+    total INTEGER NOT NULL,
+    amount_cents INTEGER NOT NULL,
+    succeeded INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    -- The node that runs it keeps pushing this forward.
+    leased_until INTEGER NOT NULL
+) STRICT;
+CREATE INDEX recoveries_by_merchant ON recoveries (merchant_id);
+CREATE UNIQUE INDEX one_recovery_at_a_time ON recoveries (webhook_id) WHERE status = 'running';
+
+CREATE TABLE recovery_requests (
+    merchant_id INTEGER PRIMARY KEY,
+    actor TEXT NOT NULL,
+    note TEXT NOT NULL,
+    asked_at INTEGER NOT NULL
 ) STRICT;

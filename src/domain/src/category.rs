@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::problem::Problem;
 
 pub const PAID: &str = "transaction.paid";
+/// Sent only from the dashboard and its API, with no payment in it.
+pub const TEST: &str = "webhook.test";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]

@@ -6,9 +6,21 @@ use crate::view::Diagnosis;
 /// The parts of the answer that the reader may see.
 #[derive(Clone, Copy, Default)]
 pub struct Evidence<'a> {
-    pub location: Option<&'a str>,
-    pub retry_after: Option<&'a str>,
-    pub content_type: Option<&'a str>,
+    location: Option<&'a str>,
+    retry_after: Option<&'a str>,
+    content_type: Option<&'a str>,
+}
+
+impl<'a> Evidence<'a> {
+    /// From `name: value` lines with the names in lower case.
+    pub fn in_headers(lines: &'a str) -> Self {
+        let header = |name| lines.lines().find_map(|line| line.strip_prefix(name));
+        Self {
+            location: header("location: "),
+            retry_after: header("retry-after: "),
+            content_type: header("content-type: "),
+        }
+    }
 }
 
 pub fn diagnose(outcome: Outcome, evidence: Evidence<'_>) -> Option<Diagnosis> {

@@ -7,7 +7,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::category::PAID;
+use crate::category::{PAID, TEST};
 use crate::problem::Problem;
 use crate::transaction::Statement;
 use crate::view::{BankAccount, Party};
@@ -29,10 +29,6 @@ pub struct Event {
     pub statement: Statement,
 }
 
-pub fn too_large() -> Problem {
-    Problem::too_large("O evento passa do limite de 256 KiB (262144 bytes).")
-}
-
 /// The text of a JSON request body.
 pub fn utf8(body: &[u8]) -> Result<&str, Problem> {
     let text = str::from_utf8(body).map_err(|error| {
@@ -51,17 +47,7 @@ pub fn malformed(error: &serde_json::Error) -> Problem {
 
 impl Event {
     pub fn parse(body: &[u8]) -> Result<Self, Problem> {
-        if body.len() > MAX_BYTES {
-            return Err(too_large());
-        }
-        let text = utf8(body)?;
-        let members = Members::parse(text).map_err(|error| malformed(&error))?;
-        let (payload, depth) = json::minified(text);
-        if depth > MAX_DEPTH {
-            return Err(Problem::invalid("too_deep", format!("O evento passa do limite de {MAX_DEPTH} níveis.")));
-        }
-        members.check_names()?;
-
+        let (members, payload) = Members::checked(body)?;
         let name = members.required_text("event", 100)?;
         check_event_name(&name)?;
         let transaction_id = members.required_text("transactionId", 256)?;
@@ -70,20 +56,23 @@ impl Event {
         {
             return Err(Problem::invalid("missing_field", format!("O evento {PAID} exige o campo {absent}.")));
         }
-        let statement = Statement {
-            updated_at: members.instant("updatedAt")?,
-            amount: members.cents("amountCents", 0)?,
-            fee: members.cents("feeCents", 0)?,
-            // A fixed fee can exceed a tiny payment.
-            net: members.cents("netCents", -MAX_CENTS)?,
-            refunded: members.cents("refundedAmountCents", 0)?,
-            paid_at: members.instant("paidAt")?,
-            end_to_end_id: members.loose_text("endToEndId"),
-            external_ref: members.loose_text("externalRef"),
-            has_party: members.object("payer").is_some() || members.object("beneficiary").is_some(),
-            ..Statement::new(&name, members.required_text("status", 64)?)
+        Ok(Self { statement: members.statement(&name)?, name, transaction_id, payload })
+    }
+
+    /// A transaction recorded before its first event. It is kept as an event with no name, sent to no one.
+    pub fn record(transaction_id: &str, body: &[u8]) -> Result<Self, Problem> {
+        text::check_line("transactionId", transaction_id, 256)?;
+        let (members, payload) = Members::checked(body)?;
+        if members.loose_text("transactionId").is_some_and(|id| id != transaction_id) {
+            return Err(wrong("transactionId", "igual ao do caminho"));
+        }
+        let family = match members.get("type") {
+            None | Some(r#""pix_in""#) => "transaction.",
+            Some(r#""withdrawal""#) => "transfer.",
+            Some(_) => return Err(wrong("type", "pix_in ou withdrawal")),
         };
-        Ok(Self { name, transaction_id, payload, statement })
+        let statement = Statement { is_record: true, ..members.statement(family)? };
+        Ok(Self { name: String::new(), transaction_id: transaction_id.to_owned(), payload, statement })
     }
 }
 
@@ -91,6 +80,12 @@ fn check_event_name(name: &str) -> Result<(), Problem> {
     let is_word = |word: &str| {
         !word.is_empty() && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
     };
+    if name == TEST {
+        return Err(Problem::invalid(
+            "invalid_field",
+            format!("O campo event não pode ser {TEST}, que é reservado aos testes."),
+        ));
+    }
     if name.contains('.') && name.split('.').all(is_word) {
         return Ok(());
     }
@@ -130,6 +125,36 @@ impl<'a> Members<'a> {
         let mut input = serde_json::Deserializer::from_str(text);
         let members = input.deserialize_map(Self(Vec::with_capacity(16)))?;
         input.end().map(|()| members)
+    }
+
+    /// The members of a request body within the limits, and its text without white space.
+    fn checked(body: &'a [u8]) -> Result<(Self, String), Problem> {
+        if body.len() > MAX_BYTES {
+            return Err(Problem::too_large("O evento passa do limite de 256 KiB (262144 bytes)."));
+        }
+        let text = utf8(body)?;
+        let members = Self::parse(text).map_err(|error| malformed(&error))?;
+        let (payload, depth) = json::minified(text);
+        if depth > MAX_DEPTH {
+            return Err(Problem::invalid("too_deep", format!("O evento passa do limite de {MAX_DEPTH} níveis.")));
+        }
+        members.check_names().map(|()| (members, payload))
+    }
+
+    fn statement(&self, event_name: &str) -> Result<Statement, Problem> {
+        Ok(Statement {
+            updated_at: self.instant("updatedAt")?,
+            amount: self.cents("amountCents", 0)?,
+            fee: self.cents("feeCents", 0)?,
+            // A fixed fee can exceed a tiny payment.
+            net: self.cents("netCents", -MAX_CENTS)?,
+            refunded: self.cents("refundedAmountCents", 0)?,
+            paid_at: self.instant("paidAt")?,
+            end_to_end_id: self.loose_text("endToEndId"),
+            external_ref: self.loose_text("externalRef"),
+            has_party: self.object("payer").is_some() || self.object("beneficiary").is_some(),
+            ..Statement::new(event_name, self.required_text("status", 64)?)
+        })
     }
 
     fn check_names(&self) -> Result<(), Problem> {

@@ -45,10 +45,30 @@ pub fn moment(at: Millis) -> String {
     format!("{} {} BRT", date(at), clock(at))
 }
 
+/// As a date control holds it.
+pub fn iso_day(at: Millis) -> String {
+    date(at).rsplit('/').collect::<Vec<_>>().join("-")
+}
+
+/// As a date-and-time control holds it.
+pub fn iso_minute(at: Millis) -> String {
+    format!("{}T{}", iso_day(at), &clock(at)[..5])
+}
+
+fn in_sao_paulo(local: NaiveDateTime) -> Option<Millis> {
+    (local.year() >= 1970).then(|| local.and_utc().timestamp_millis() - SAO_PAULO_OFFSET)
+}
+
 /// When a calendar day, written `2027-01-31` or `31/01/2027`, starts in São Paulo.
 pub fn start_of_day(text: &str) -> Option<Millis> {
-    let day = ["%Y-%m-%d", "%d/%m/%Y"].iter().find_map(|layout| NaiveDate::parse_from_str(text, layout).ok())?;
-    (day.year() >= 1970).then(|| NaiveDateTime::from(day).and_utc().timestamp_millis() - SAO_PAULO_OFFSET)
+    in_sao_paulo(
+        ["%Y-%m-%d", "%d/%m/%Y"].iter().find_map(|layout| NaiveDate::parse_from_str(text, layout).ok())?.into(),
+    )
+}
+
+/// Reads what `iso_minute` writes.
+pub fn parse_minute(text: &str) -> Option<Millis> {
+    in_sao_paulo(NaiveDateTime::parse_from_str(text, "%Y-%m-%dT%H:%M").ok()?)
 }
 
 pub fn span(length: Millis) -> String {

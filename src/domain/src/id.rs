@@ -99,7 +99,7 @@ macro_rules! ids {
     )*};
 }
 
-ids!(EventId "evt_", DeliveryId "dlv_", WebhookId "whk_", KeyId "key_");
+ids!(EventId "evt_", DeliveryId "dlv_", WebhookId "whk_", KeyId "key_", UserId "usr_", RecoveryId "rec_");
 
 impl EventId {
     pub fn delivery(self, index: usize) -> DeliveryId {

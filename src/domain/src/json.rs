@@ -18,7 +18,7 @@ const fn is_punctuation(byte: u8) -> bool {
 }
 
 /// Splits valid JSON into tokens, dropping the white space between them. Keys come as `Text`.
-fn tokens(json: &str) -> impl Iterator<Item = (Token, &str)> {
+pub(crate) fn tokens(json: &str) -> impl Iterator<Item = (Token, &str)> {
     let bytes = json.as_bytes();
     let mut end = 0;
     std::iter::from_fn(move || {

@@ -1,6 +1,7 @@
 //! The rules of infi-webhooks. Nothing here does I/O, and time is always an argument.
 
 pub mod category;
+pub mod curl;
 pub mod delivery;
 pub mod format;
 pub mod id;
@@ -17,13 +18,23 @@ pub mod diagnosis;
 #[cfg(feature = "server")]
 pub mod event;
 #[cfg(feature = "server")]
+pub mod headers;
+#[cfg(feature = "server")]
+pub mod health;
+#[cfg(feature = "server")]
+pub mod latency;
+#[cfg(feature = "server")]
 pub mod mask;
 #[cfg(feature = "server")]
 pub mod quota;
 #[cfg(feature = "server")]
 pub mod request;
 #[cfg(feature = "server")]
+mod reserialise;
+#[cfg(feature = "server")]
 pub mod signature;
+#[cfg(feature = "server")]
+pub mod slips;
 #[cfg(feature = "server")]
 pub mod text;
 #[cfg(feature = "server")]
@@ -35,6 +46,9 @@ pub mod window;
 
 /// An instant in epoch milliseconds, or a span in milliseconds.
 pub type Millis = i64;
+
+/// Stands in for whatever may not be shown.
+pub const HIDDEN: &str = "***";
 
 pub const SECOND: Millis = 1000;
 pub const MINUTE: Millis = 60 * SECOND;

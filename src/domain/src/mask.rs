@@ -1,9 +1,8 @@
 //! What staff and non-admins see in place of personal data and tokens. Only what is listed here shows.
 
+use crate::HIDDEN;
 use crate::event::Members;
 use crate::view::Party;
-
-pub const HIDDEN: &str = "***";
 
 /// Ids, statuses, amounts and times.
 const OPEN_MEMBERS: [&str; 15] = [

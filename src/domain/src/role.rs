@@ -20,8 +20,15 @@ pub enum Role {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Right {
     Resend,
+    Test,
     /// Webhooks, secrets and keys, and the values in a URL's query.
     Configure,
+    /// A merchant's users.
+    ManageUsers,
+    /// Search every merchant, reveal and recover.
+    Support,
+    /// Merchants and staff.
+    Operate,
 }
 
 impl Role {
@@ -34,7 +41,11 @@ impl Role {
     pub fn may(self, right: Right) -> bool {
         match right {
             Right::Resend => self != Self::Viewer,
+            Right::Test => matches!(self, Self::Member | Self::Admin),
             Right::Configure => self == Self::Admin,
+            Right::ManageUsers => matches!(self, Self::Admin | Self::Operator),
+            Right::Support => self.is_staff(),
+            Right::Operate => self == Self::Operator,
         }
     }
 

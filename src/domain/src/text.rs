@@ -47,9 +47,3 @@ pub fn email(text: &str) -> Result<String, Problem> {
         _ => Err(Problem::invalid("invalid_email", "O e-mail deve ter a forma nome@dominio.")),
     }
 }
-
-/// One word of a POSIX shell command, whatever the text holds.
-pub fn shell_word(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(&byte));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}

@@ -65,6 +65,8 @@ pub struct Statement {
     /// The payer or beneficiary stays in the event's payload, and is purged with it.
     pub has_party: bool,
     pub event: i64,
+    /// From `PUT`, not from an event.
+    pub is_record: bool,
 }
 
 impl Statement {
@@ -87,7 +89,7 @@ impl Statement {
 /// Each of these is answered by the highest-ranked statement that passes it.
 const QUESTIONS: [fn(&Statement) -> bool; 11] = [
     |_| true,
-    |said| said.updated_at.is_none(),
+    |said| said.updated_at.is_none() && !said.is_record,
     |said| said.amount.is_some(),
     |said| said.fee.is_some(),
     |said| said.net.is_some(),
@@ -110,12 +112,16 @@ impl Transaction {
 
     pub fn hear(&mut self, statement: Statement) {
         let all = &mut self.0;
+        if statement.is_record {
+            all.retain(|said| !said.is_record);
+        }
         all.push(statement);
         // Other families describe a transaction only while no money event does.
         if all.iter().any(|said| said.family != Family::Other) {
             all.retain(|said| said.family != Family::Other);
         }
-        all.sort_unstable_by(|a, b| b.cmp(a));
+        // Any event outranks a record.
+        all.sort_unstable_by(|a, b| (a.is_record, b).cmp(&(b.is_record, a)));
         let greatest_refund = all.iter().filter_map(|said| said.refunded).max();
         let mut deciding: Vec<usize> = QUESTIONS.iter().filter_map(|passes| all.iter().position(passes)).collect();
         deciding.extend(all.iter().position(|said| said.refunded.is_some() && said.refunded == greatest_refund));
@@ -126,7 +132,10 @@ impl Transaction {
     /// The statement whose status stands.
     pub fn standing(&self) -> &Statement {
         let newest = &self.0[0];
-        self.0.iter().find(|said| said.updated_at.is_none() && said.stage > newest.stage).unwrap_or(newest)
+        self.0
+            .iter()
+            .find(|said| said.updated_at.is_none() && !said.is_record && said.stage > newest.stage)
+            .unwrap_or(newest)
     }
 
     /// A member's value: an older event fills in what newer ones left out.

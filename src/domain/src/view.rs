@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Millis;
 use crate::category::Category;
 use crate::delivery::{FailureReason, Status};
-use crate::id::{DeliveryId, EventId, KeyId, WebhookId};
+use crate::id::{DeliveryId, EventId, KeyId, RecoveryId, WebhookId};
 use crate::outcome::Fault;
 
 /// Gives each struct public fields and its camel-case JSON form.
@@ -43,7 +43,7 @@ views! {
         delivery_id: DeliveryId,
         event_id: EventId,
         event: String,
-        transaction_id: Option<String>,
+        transaction_id: String,
         amount_cents: Option<i64>,
         webhook_id: WebhookId,
         url: String,
@@ -115,6 +115,10 @@ views! {
         categories: Vec<Category>,
         description: String,
         paused: bool,
+        /// The names of its own headers. Their values are secrets.
+        header_names: Vec<String>,
+        /// Whether a new secret is waiting to be activated.
+        rotating: bool,
         created_at: Millis,
     }
 
@@ -129,12 +133,79 @@ views! {
         paused: Option<bool>,
         /// One imported from an earlier system. It signs from now on.
         secret: Option<String>,
+        /// Replaces the webhook's own headers. A value of `***` keeps the one stored.
+        headers: Option<BTreeMap<String, String>>,
     }
 
     struct Secrets {
         secret: String,
         /// An imported secret in the form that Standard Webhooks libraries take.
         standard_secret: Option<String>,
+        /// During a rotation. It is already in `webhook-signature`, and signs `X-Infi-Signature` once activated.
+        next_secret: Option<String>,
+        headers: BTreeMap<String, String>,
+    }
+
+    /// How a server answered one test.
+    struct Probe {
+        /// `valid`, `repeated`, `wrong_signature` or `stale_timestamp`.
+        check: String,
+        ok: bool,
+        message: String,
+        http_status: Option<u16>,
+        duration_ms: Millis,
+        diagnosis: Option<Diagnosis>,
+        response_excerpt: String,
+    }
+
+    struct SignatureVerdict {
+        correct: bool,
+        /// Empty when it is correct, or when no usual slip gives that value.
+        slips: Vec<String>,
+    }
+
+    struct Balance {
+        /// In cents.
+        available: i64,
+        pending: i64,
+        currency: String,
+        updated_at: Millis,
+    }
+
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    struct RecoveryOrder {
+        webhook_id: String,
+        /// Epoch milliseconds, RFC 3339, or a day in São Paulo.
+        #[cfg_attr(feature = "server", schema(value_type = Value))]
+        since: serde_json::Value,
+        /// Now, unless given.
+        #[serde(default)]
+        #[cfg_attr(feature = "server", schema(value_type = Value))]
+        until: serde_json::Value,
+        /// From 1 to 1000. The default is 10.
+        per_second: Option<i64>,
+    }
+
+    struct Recovery {
+        recovery_id: RecoveryId,
+        webhook_id: WebhookId,
+        /// `running`, `done`, `cancelled`, `server_failing` or `webhook_changed`.
+        status: String,
+        total: i64,
+        amount_cents: i64,
+        succeeded: i64,
+        failed: i64,
+        per_second: i64,
+        actor: String,
+        created_at: Millis,
+    }
+
+    struct ApiKey {
+        key_id: KeyId,
+        name: String,
+        last_characters: String,
+        created_at: Millis,
     }
 
     struct NewKey {
@@ -223,6 +294,7 @@ views! {
         search: String,
         /// `true` for paid transactions whose notice no webhook has accepted.
         unnotified: String,
+        /// Lists by change, oldest first, from this instant of our clock.
         updated_since: String,
         limit: String,
         cursor: String,

@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-use crate::mask::HIDDEN;
+use crate::HIDDEN;
 use crate::problem::Problem;
 use crate::text;
 

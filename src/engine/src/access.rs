@@ -26,6 +26,8 @@ pub struct Caller {
     /// `None` for staff and the platform, who reach any merchant.
     pub(crate) home: Option<i64>,
     pub(crate) platform: Option<Platform>,
+    /// Set when they signed in with a password.
+    pub(crate) user: Option<i64>,
 }
 
 /// A caller acting on one merchant.
@@ -44,11 +46,20 @@ impl Caller {
         self.role
     }
 
+    pub fn has_password(&self) -> bool {
+        self.user.is_some()
+    }
+
+    /// What staff with `right` may do, the platform may too.
+    pub(crate) fn require_staff(&self, right: Right) -> Result<(), Problem> {
+        if self.platform.is_some() { Ok(()) } else { self.require(right) }
+    }
+
     pub fn platform(&self) -> Result<Platform, Problem> {
         self.platform.ok_or_else(|| Problem::forbidden("Esta operação exige a chave da plataforma."))
     }
 
-    pub(crate) fn require(&self, right: Right) -> Result<(), Problem> {
+    pub fn require(&self, right: Right) -> Result<(), Problem> {
         let refusal = || Problem::forbidden(format!("O papel {} não permite esta ação.", self.role.label()));
         self.role.may(right).then_some(()).ok_or_else(refusal)
     }
@@ -56,7 +67,7 @@ impl Caller {
 
 impl From<Platform> for Caller {
     fn from(platform: Platform) -> Self {
-        Self { actor: "plataforma".into(), role: Role::Admin, home: None, platform: Some(platform) }
+        Self { actor: "plataforma".into(), role: Role::Admin, home: None, platform: Some(platform), user: None }
     }
 }
 
@@ -97,11 +108,16 @@ impl Engine {
         let owner = Box::pin(self.store.api_key_owner(token_hash(API_KEY, key))).await?;
         let (id, merchant) =
             owner.ok_or_else(|| Problem::unauthorized("A chave de API é inválida ou foi revogada."))?;
+        let spent = self.settings.api_calls.spend(self.api_calls.lock().entry(merchant).or_default(), self.now());
+        spent.map_err(|wait| {
+            Problem::limited("rate_limit", "A conta fez chamadas demais. Aguarde o tempo de Retry-After.", wait)
+        })?;
         Ok(Caller {
             actor: format!("API ({})", KeyId(id)).into(),
             role: Role::Admin,
             home: Some(merchant),
             platform: None,
+            user: None,
         })
     }
 

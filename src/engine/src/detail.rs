@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use infi_domain::diagnosis::{Evidence, diagnose};
 use infi_domain::id::DeliveryId;
-use infi_domain::mask::{self, HIDDEN};
 use infi_domain::outcome::Outcome;
 use infi_domain::problem::Problem;
 use infi_domain::request::Request;
 use infi_domain::view;
+use infi_domain::{HIDDEN, mask};
 
 use crate::error::{Error, Result};
 use crate::model::Delivery;
@@ -41,10 +41,8 @@ impl Engine {
     }
 
     pub async fn delivery_detail(&self, scope: &Scope, id: &str) -> Result<view::DeliveryDetail> {
-        self.detail(scope, self.delivery(scope, id).await?, scope.masks_personal_data()).await
-    }
-
-    pub(crate) async fn detail(&self, scope: &Scope, delivery: Delivery, masked: bool) -> Result<view::DeliveryDetail> {
+        let delivery = self.delivery(scope, id).await?;
+        let masked = scope.masks_personal_data() && !self.is_revealed(scope, delivery.id).await?;
         let (payload, mut rows, mut views, targets) = tokio::try_join!(
             self.payload(&delivery),
             self.store.attempts(delivery.id),
@@ -84,8 +82,9 @@ impl Reading<'_> {
         let private = row.private_headers.iter().flat_map(|names| names.lines()).map(|name| (name, HIDDEN.to_owned()));
         let request_headers = private.chain(ours).map(|(name, value)| (name.to_owned(), value)).collect();
 
-        let mut response_headers = BTreeMap::<String, String>::new();
-        for (name, value) in self.answer_text(&row.response_headers).lines().filter_map(|line| line.split_once(": ")) {
+        let (header_lines, mut response_headers) =
+            (self.answer_text(&row.response_headers), BTreeMap::<String, String>::new());
+        for (name, value) in header_lines.lines().filter_map(|line| line.split_once(": ")) {
             let joined = response_headers.entry(name.to_owned()).or_default();
             joined.extend([if joined.is_empty() { "" } else { ", " }, value]);
         }
@@ -94,13 +93,7 @@ impl Reading<'_> {
             // The cut fell inside a character.
             response_excerpt.pop();
         }
-        let header = |name: &str| response_headers.get(name).map(String::as_str);
-        let evidence = Evidence {
-            location: header("location"),
-            retry_after: header("retry-after"),
-            content_type: header("content-type"),
-        };
-        let diagnosis = diagnose(outcome, evidence);
+        let diagnosis = diagnose(outcome, Evidence::in_headers(&header_lines));
         Ok(view::Attempt {
             number: row.number,
             manual: row.actor.is_some(),

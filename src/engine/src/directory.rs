@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use infi_domain::category::Categories;
+use infi_domain::headers::Headers;
 use infi_domain::id::WebhookId;
 use infi_domain::signature::Secret;
 use infi_domain::webhook_url::WebhookUrl;
@@ -45,13 +46,20 @@ pub struct Webhook {
     pub description: String,
     pub paused: bool,
     pub secret: Secret,
+    pub next_secret: Option<Secret>,
+    /// Newest first. They sign nothing, and are kept so that the signature checker can recognise them.
+    pub old_secrets: Vec<Secret>,
+    pub headers: Headers,
 }
 
 /// The encrypted part of a stored webhook.
 #[derive(Serialize, Deserialize)]
 struct Sealed {
     secret: String,
+    next_secret: Option<String>,
+    old_secrets: Vec<String>,
     credentials: Option<String>,
+    headers: Headers,
 }
 
 #[derive(Default)]
@@ -114,6 +122,7 @@ impl Engine {
     pub(crate) fn open_webhook(&self, row: WebhookRow) -> Result<Webhook> {
         let sealed: Sealed = self.vault.open(row.id, &row.sealed)?;
         let corrupt = |_| Error::Corrupt("a webhook");
+        let secret = |text: &String| Secret::parse(text).map_err(corrupt);
         Ok(Webhook {
             id: WebhookId(row.id),
             target: row.target_id,
@@ -121,12 +130,22 @@ impl Engine {
             categories: Categories(row.categories),
             description: row.description,
             paused: row.paused != 0,
-            secret: Secret::parse(&sealed.secret).map_err(corrupt)?,
+            secret: secret(&sealed.secret)?,
+            next_secret: sealed.next_secret.as_ref().map(secret).transpose()?,
+            old_secrets: sealed.old_secrets.iter().map(secret).collect::<Result<_>>()?,
+            headers: sealed.headers,
         })
     }
 
     pub(crate) fn seal_webhook(&self, webhook: &Webhook) -> Result<WebhookRow> {
-        let sealed = Sealed { secret: webhook.secret.text().to_owned(), credentials: webhook.url.credentials.clone() };
+        let text = |secret: &Secret| secret.text().to_owned();
+        let sealed = Sealed {
+            secret: text(&webhook.secret),
+            next_secret: webhook.next_secret.as_ref().map(text),
+            old_secrets: webhook.old_secrets.iter().map(text).collect(),
+            credentials: webhook.url.credentials.clone(),
+            headers: webhook.headers.clone(),
+        };
         Ok(WebhookRow {
             id: webhook.id.0,
             target_id: webhook.target,

@@ -6,6 +6,7 @@ use infi_domain::outcome::Outcome;
 use infi_domain::problem::Problem;
 use infi_domain::view::{self, DeliveryFilter, Page};
 
+use crate::audit::Action;
 use crate::error::{Error, Result};
 use crate::index::group_of;
 use crate::model::Delivery;
@@ -50,6 +51,7 @@ impl<'a> Criteria<'a> {
     pub fn admit(&self, group: &DeliveryGroup) -> bool {
         let state = State::from_code(group.state);
         group.merchant_id == self.merchant
+            && state.is_some()
             && self.status.is_none_or(|status| state.map(State::status) == Some(status))
             && self.reason.is_none_or(|reason| state.and_then(State::failure_reason) == Some(reason))
             && self.event.is_none_or(|event| event == group.event)
@@ -60,9 +62,31 @@ impl<'a> Criteria<'a> {
 
 impl Engine {
     pub async fn deliveries(&self, scope: &Scope, filter: &DeliveryFilter) -> Result<Page<view::Delivery>> {
-        let (criteria, limit) = (Criteria::parse(scope, filter)?, paging::limit(&filter.limit)?);
-        let stretch = self.stretch(filter)?;
+        let limit = paging::limit(&filter.limit)?;
         self.catch_up().await?;
+        self.deliveries_page(scope, filter, limit).await
+    }
+
+    /// A large page. The first of an export goes into the audit log.
+    pub async fn export_page(&self, scope: &Scope, filter: &DeliveryFilter) -> Result<Page<view::Delivery>> {
+        let is_first = filter.cursor.is_empty();
+        if is_first {
+            self.catch_up().await?;
+        }
+        let page = self.deliveries_page(scope, filter, EXPORT_PAGE).await?;
+        if is_first {
+            self.audit(scope, Action::Exported, "Histórico de entregas").await?;
+        }
+        Ok(page)
+    }
+
+    async fn deliveries_page(
+        &self,
+        scope: &Scope,
+        filter: &DeliveryFilter,
+        limit: usize,
+    ) -> Result<Page<view::Delivery>> {
+        let (criteria, stretch) = (Criteria::parse(scope, filter)?, self.stretch(filter)?);
         let found = match self.events_searched(scope, filter).await? {
             Some(events) => self.deliveries_among(events, &criteria, &stretch, limit + 1).await?,
             None => self.deliveries_listed(&criteria, stretch, limit + 1).await?,
@@ -83,6 +107,12 @@ impl Engine {
         deliveries.retain(|delivery| delivery.event.merchant == scope.merchant.key);
         deliveries.sort_by_key(|delivery| ids.iter().position(|id| *id == delivery.id));
         Ok(deliveries)
+    }
+
+    /// How many deliveries are waiting for an attempt.
+    pub async fn pending_count(&self, scope: &Scope) -> Result<i64> {
+        let groups = self.store.delivery_groups(scope.merchant.key).await?;
+        Ok(groups.iter().filter(|one| one.group.state == State::Pending as i64).map(|one| one.total).sum())
     }
 
     fn stretch(&self, filter: &DeliveryFilter) -> Result<Stretch, Problem> {
@@ -192,6 +222,7 @@ impl Engine {
     }
 }
 
+const EXPORT_PAGE: usize = 1000;
 /// How many transactions one search of the history follows, newest first.
 const MOST_MATCHES: usize = 1000;
 

@@ -16,6 +16,9 @@ use crate::store::Writes;
 /// A delivery's state and last outcome, as stored.
 pub type Standing = (i64, Option<i64>);
 
+/// No delivery has this state.
+const UNMATCHED: Standing = (-1, None);
+
 #[derive(Serialize, Deserialize)]
 pub enum Change<'a> {
     Published {
@@ -33,14 +36,14 @@ pub enum Change<'a> {
         from: Option<Standing>,
         to: Option<Standing>,
     },
-    /// A webhook accepted the transaction's `transaction.paid`.
+    /// A webhook accepted the transaction's `transaction.paid`, or the notice has left the history.
     Notified {
         merchant: i64,
         transaction_id: &'a str,
     },
     Attempted {
         merchant: i64,
-        webhook: i64,
+        target: i64,
         delivery: i64,
         at: Millis,
         duration: Millis,
@@ -67,6 +70,16 @@ impl Journal {
         }
         let (merchant, webhook) = (event.merchant, delivery.webhook.0);
         self.note(&Change::Moved { delivery: delivery.id.0, merchant, webhook, event: &event.name, from, to })
+    }
+
+    /// Lists an event that matched no webhook, for a recovery to find, or with `exists` false takes it out.
+    pub fn unmatched(&mut self, merchant: i64, id: i64, event: &str, exists: bool) -> Result<()> {
+        let (from, to) = ((!exists).then_some(UNMATCHED), exists.then_some(UNMATCHED));
+        if event.is_empty() {
+            Ok(())
+        } else {
+            self.note(&Change::Moved { delivery: id, merchant, webhook: 0, event, from, to })
+        }
     }
 
     pub fn add_to(self, writes: &mut Writes) {

@@ -1,6 +1,8 @@
 //! Stores events, delivers them and answers questions about them, behind one [`Engine`] handle.
 
 mod access;
+mod alerts;
+mod audit;
 mod clock;
 mod detail;
 mod directory;
@@ -11,18 +13,30 @@ mod index;
 mod journal;
 mod lanes;
 mod lifecycle;
+mod mail;
 mod merchants;
+mod metrics;
 mod model;
+mod overview;
 mod paging;
+mod passwords;
 mod payments;
+mod probes;
 mod prune;
 mod publish;
+mod reconcile;
+mod recovery;
 mod resend;
+mod resend_in_order;
 mod sample;
+mod secrets;
 mod send;
 mod settings;
 mod sign_in;
+mod signatures;
 mod store;
+mod support;
+mod totp;
 mod users;
 mod vault;
 mod webhooks;
@@ -31,16 +45,25 @@ mod writer;
 use std::sync::Arc;
 
 pub use access::{Caller, Platform, Scope};
+pub use alerts::{Alert, WebhookHealth};
+pub use audit::AuditEntry;
 pub use clock::Clock;
 pub use error::{Error, Result};
 use infi_domain::Millis;
 use infi_domain::id::{KeySequence, first_key_at};
+pub use overview::{Bar, Overview, Period};
 use parking_lot::Mutex;
 pub use publish::Submission;
+pub use recovery::RecoveryRequest;
+pub use resend_in_order::{OrderedPlan, OrderedRun};
+pub use secrets::Rotation;
 pub use send::{Resolver, SystemResolver};
 pub use settings::Settings;
-pub use sign_in::Ticket;
+pub use sign_in::{Challenge, SignIn, Ticket};
 pub use store::{Database, Opening, backup, move_to_postgres};
+pub use support::{Console, Finding, Lead, Trouble};
+pub use totp::{Enrolment, totp_code};
+pub use users::User;
 pub use vault::random_token;
 
 #[derive(Clone)]
@@ -58,6 +81,10 @@ pub struct Parts {
     indexer: index::Signals,
     life: lifecycle::Life,
     keys: Mutex<KeySequence>,
+    metrics: metrics::Metrics,
+    mailer: Option<mail::Mailer>,
+    /// When each merchant's keys were last used.
+    api_calls: Mutex<rustc_hash::FxHashMap<i64, Vec<Millis>>>,
 }
 
 impl std::ops::Deref for Engine {

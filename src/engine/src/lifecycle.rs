@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
@@ -11,6 +12,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::error::{Error, Result};
 use crate::lanes::Lanes;
+use crate::mail::Mailer;
 use crate::send::Sender;
 use crate::store::Store;
 use crate::vault::Vault;
@@ -42,7 +44,7 @@ impl Life {
 impl Engine {
     /// Opens the database and migrates it. Nothing runs yet, which is all that a command needs.
     pub async fn open(settings: Settings, opening: Opening) -> Result<Self> {
-        let sender = Sender::new(&settings)?;
+        let (sender, mailer) = (Sender::new(&settings)?, Mailer::new(&settings)?);
         let (store, vault) = (Store::open(&settings.database, opening).await?, Vault::new(&settings.encryption_key));
         if vault.open::<String>(0, &store.key_check(vault.seal(0, &"infi-webhooks")?).await?).is_err() {
             return Err(Error::Setup("INFI_ENCRYPTION_KEY is not the key that this database was created with".into()));
@@ -57,6 +59,9 @@ impl Engine {
             writer: Default::default(),
             indexer: Default::default(),
             keys: Default::default(),
+            metrics: Default::default(),
+            mailer,
+            api_calls: Default::default(),
             life: Life {
                 stopping: CancellationToken::new(),
                 attempts: TaskTracker::new(),
@@ -81,12 +86,28 @@ impl Engine {
         self.lanes.set_open(true);
         let dispatcher = self.life.attempts.track_future(self.clone().run_dispatcher());
         self.spawn_role("dispatcher", dispatcher);
-        self.spawn_role("pruner", self.clone().run_pruner());
+        self.spawn_chore("pruner", 10, |engine| Box::pin(engine.prune()));
+        self.spawn_chore("alerts", 2, |engine| Box::pin(engine.raise_alerts()));
+        self.spawn_chore("mail", 2, |engine| Box::pin(engine.send_mail()));
+        self.spawn_chore("recoveries", 2, |engine| Box::pin(engine.adopt_recoveries()));
         Ok(())
     }
 
     fn spawn_role(&self, name: &'static str, role: impl Future<Output = ()> + Send + 'static) {
         self.life.roles.lock().push((name, tokio::spawn(role)));
+    }
+
+    /// Runs `round` again and again, `polls` apart.
+    fn spawn_chore(&self, name: &'static str, polls: u32, round: fn(&Self) -> BoxFuture<'_, Result<()>>) {
+        let engine = self.clone();
+        self.spawn_role(name, async move {
+            loop {
+                if let Err(error) = round(&engine).await {
+                    tracing::warn!(%error, chore = name, "it will be tried again");
+                }
+                sleep(crate::clock::duration(engine.settings.poll) * polls).await;
+            }
+        });
     }
 
     async fn run_pulse(self) {

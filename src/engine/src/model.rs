@@ -14,7 +14,7 @@ pub struct EventHead {
     pub id: EventId,
     pub merchant: i64,
     pub name: String,
-    pub transaction_id: Option<String>,
+    pub transaction_id: String,
     pub amount: Option<i64>,
 }
 

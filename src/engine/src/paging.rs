@@ -34,7 +34,10 @@ pub fn instant(name: &str, value: &str, day_end: bool) -> Result<Option<Millis>,
     read(name, value, "uma data (2027-01-31), um instante RFC 3339 ou milissegundos (epoch)", |value| {
         let day = || format::start_of_day(value).map(|start| start + if day_end { DAY } else { 0 });
         // An unescaped "+" in a query string arrives as a space.
-        parse_instant(value).or_else(|| parse_instant(&value.replace(' ', "+"))).or_else(day)
+        parse_instant(value)
+            .or_else(|| parse_instant(&value.replace(' ', "+")))
+            .or_else(day)
+            .or_else(|| format::parse_minute(value))
     })
 }
 

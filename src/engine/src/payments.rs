@@ -16,7 +16,11 @@ use crate::{Engine, Scope};
 /// The drawer shows this many of a transaction's newest events, and links to the history for the rest.
 const EVENTS_SHOWN: usize = 50;
 
-fn criteria(filter: &TransactionFilter) -> Result<impl Fn(&TransactionGroup) -> bool, Problem> {
+pub fn not_found() -> Problem {
+    Problem::not_found("Transação não encontrada.")
+}
+
+pub fn criteria(filter: &TransactionFilter) -> Result<impl Fn(&TransactionGroup) -> bool, Problem> {
     let kind = |kind: &str| ["pix_in", "withdrawal"].iter().position(|known| *known == kind).map(|index| index as i64);
     let withdrawal = paging::read("type", &filter.r#type, "pix_in ou withdrawal", kind)?;
     let unnotified = paging::read("unnotified", &filter.unnotified, "true ou false", |flag| flag.parse::<bool>().ok())?;
@@ -56,8 +60,10 @@ impl Engine {
 
     pub async fn payment(&self, scope: &Scope, transaction_id: &str) -> Result<view::Payment> {
         self.catch_up().await?;
-        let not_found = || Problem::not_found("Transação não encontrada.");
-        let row = self.transaction_named(scope, transaction_id).await?.ok_or_else(not_found)?;
+        self.payment_of(scope, self.transaction_named(scope, transaction_id).await?.ok_or_else(not_found)?).await
+    }
+
+    pub(crate) async fn payment_of(&self, scope: &Scope, row: TransactionRow) -> Result<view::Payment> {
         let mut events = self.store.events_of(&[row.id]).await?;
         events.drain(..events.len().saturating_sub(EVENTS_SHOWN));
         events.retain(|event| *event >= self.horizon());
@@ -66,7 +72,7 @@ impl Engine {
             async { self.delivery_views(scope, &self.store.deliveries_of(&events).await?).await },
             self.transaction_views(scope, vec![row]),
         )?;
-        let events = events.into_iter().rev().map(|event| view::PaymentEvent {
+        let events = events.into_iter().rev().filter(|event| !event.name.is_empty()).map(|event| view::PaymentEvent {
             event_id: event.id,
             deliveries: deliveries.iter().filter(|delivery| delivery.event_id == event.id).cloned().collect(),
             event: event.name,
@@ -79,7 +85,7 @@ impl Engine {
     }
 
     /// The one with exactly this id, else one that differs only in the space around it.
-    async fn transaction_of(&self, merchant: i64, id: &str) -> Result<Option<TransactionRow>> {
+    pub(crate) async fn transaction_of(&self, merchant: i64, id: &str) -> Result<Option<TransactionRow>> {
         let rows =
             self.store.search(search_range(SearchKind::TransactionId, id, Some(merchant)), i64::MAX, 100).await?;
         let alike = |row: &TransactionRow| {
@@ -99,8 +105,8 @@ impl Engine {
         };
         let event =
             self.store.events(&[key]).await?.pop().filter(|event| merchant.is_none_or(|own| own == event.merchant));
-        match event.and_then(|event| Some((event.merchant, event.transaction_id?))) {
-            Some((merchant, id)) => self.transaction_of(merchant, &id).await,
+        match event {
+            Some(event) => self.transaction_of(event.merchant, &event.transaction_id).await,
             None => Ok(None),
         }
     }

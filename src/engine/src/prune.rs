@@ -1,34 +1,39 @@
 //! Housekeeping in small batches: expired history, deliveries whose URL is gone, old sessions.
 
+use infi_domain::id::time_of;
 use tokio::time::{Instant, sleep};
 
 use crate::Engine;
-use crate::clock::duration;
 use crate::error::Result;
-use crate::journal::Journal;
+use crate::journal::{Change, Journal};
 use crate::store::{Part, Writes};
 use crate::writer::Amendment;
 
-const POLLS_PER_ROUND: u32 = 10;
 /// A publish may have to wait for one batch.
 const BATCH: usize = 200;
 
 impl Engine {
-    pub(crate) async fn run_pruner(self) {
-        loop {
-            let (purged, tidied) = tokio::join!(self.purge_expired(), self.tidy());
-            if let Err(error) = purged.and(tidied) {
-                tracing::warn!(%error, "housekeeping will go on in the next round");
-            }
-            sleep(duration(self.settings.poll) * POLLS_PER_ROUND).await;
-        }
+    pub(crate) async fn prune(&self) -> Result<()> {
+        let (purged, tidied) = tokio::join!(self.purge_expired(), self.tidy());
+        purged.and(tidied)
     }
 
     async fn tidy(&self) -> Result<()> {
         for backlog in self.store.backlogs().await?.iter().filter(|backlog| backlog.paused.is_none()) {
             self.end_orphans(backlog.target_id, usize::MAX).await?;
         }
-        self.store.remove_expired_tokens_and_quotas(self.now()).await
+        self.store.remove_expired_tokens_and_quotas(self.now()).await?;
+        self.forget_expired_notices().await
+    }
+
+    /// A notice that has left the history can't be resent, so its payment no longer counts as unnotified.
+    async fn forget_expired_notices(&self) -> Result<()> {
+        let (mut writes, mut journal) = (Writes::default(), Journal::default());
+        for row in self.store.forgotten_notices(time_of(self.horizon())).await? {
+            journal.note(&Change::Notified { merchant: row.merchant_id, transaction_id: &row.transaction_id })?;
+        }
+        journal.add_to(&mut writes);
+        if writes.is_empty() { Ok(()) } else { self.store.commit(Part::Ledger, writes).await }
     }
 
     /// Ends about `most` pending deliveries to a URL that no webhook has.
@@ -55,7 +60,12 @@ impl Engine {
                 writes.purge_delivery(&delivery);
                 journal.moved(&delivery, Some(delivery.progress), None)?;
             }
-            events.iter().for_each(|event| writes.purge_event(event));
+            for event in &events {
+                writes.purge_event(event);
+                if event.fan_out == 0 {
+                    journal.unmatched(event.merchant_id, event.id, &event.name, false)?;
+                }
+            }
             journal.add_to(&mut writes);
             match self.store.commit(Part::Ledger, writes).await {
                 // Another node is purging too.

@@ -30,9 +30,14 @@ impl Submission {
         scope.caller.platform()?;
         let merchant = scope.merchant.key;
         let key = idempotency_key.map(|key| text::line("Idempotency-Key", key, 256)).transpose()?;
-        let Event { name, transaction_id, payload, statement } = Event::parse(body)?;
-        let key = key.map(|key| fingerprint(merchant, key.as_bytes()));
-        Ok(Self { merchant, key, name, payload: payload.into(), transaction_id, statement, backdated_to: None })
+        Ok(Self {
+            key: key.map(|key| fingerprint(merchant, key.as_bytes())),
+            ..Self::of(merchant, Event::parse(body)?)
+        })
+    }
+
+    pub(crate) fn of(merchant: i64, Event { name, transaction_id, payload, statement }: Event) -> Self {
+        Self { merchant, key: None, name, payload: payload.into(), transaction_id, statement, backdated_to: None }
     }
 
     pub(crate) fn head(&self, id: EventId) -> EventHead {
@@ -40,7 +45,7 @@ impl Submission {
             id,
             merchant: self.merchant,
             name: self.name.clone(),
-            transaction_id: Some(self.transaction_id.clone()),
+            transaction_id: self.transaction_id.clone(),
             amount: self.statement.amount,
         }
     }

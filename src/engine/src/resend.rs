@@ -6,6 +6,7 @@ use infi_domain::problem::Problem;
 use infi_domain::role::Right;
 use infi_domain::view::{Allowance, Resent};
 
+use crate::audit::Action;
 use crate::error::Result;
 use crate::model::Delivery;
 use crate::send::Parcel;
@@ -35,6 +36,7 @@ impl Engine {
         let resending = self.life.attempts.spawn(async move {
             let spent = engine.store.spend(&scope.resend_quota(), engine.settings.resends, engine.now()).await?;
             let left = spent.map_err(|wait| Problem::limited("resend_limit", RESEND_LIMIT_MESSAGE, wait))?;
+            engine.audit(&scope, Action::Resent, &parcel.delivery.id.to_string()).await?;
             let outcome = engine.send_by_hand(parcel, &scope.caller.actor).await?;
             let (ok, message) = (outcome.is_success(), outcome.resend_message());
             Ok(Resent { ok, message, http_status: outcome.http_status(), remaining: left.remaining })

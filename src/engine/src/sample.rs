@@ -32,7 +32,7 @@ impl Engine {
                 let (outcome, duration, body) = server(parcel.webhook.url.address.as_str(), at);
                 let headers = if body.is_empty() { "" } else { "content-type: application/json\n" };
                 let answer = Answer { outcome, duration, headers: headers.into(), excerpt: body.into() };
-                let signatures = parcel.request(at).sign(&parcel.webhook.secret, None);
+                let signatures = parcel.webhook.sign(&parcel.request(at));
                 let attempt =
                     parcel.attempt(Trigger::Automatic(progress.lease), (at, at + duration), signatures, answer);
                 progress = progress.after(attempt.finished, &self.settings.retry_schedule);

@@ -7,16 +7,19 @@ use infi_domain::{HOUR, MINUTE, Millis, format, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::audit::Action;
 use crate::error::Result;
-use crate::users::password_matches;
+use crate::passwords::{hash_password, password_matches};
+use crate::store::users::UserRow;
 use crate::vault::{random_token, token_hash};
-use crate::{Caller, Engine, Scope};
+use crate::{Caller, Engine, Enrolment, Scope};
 
-/// Tries per e-mail, known or not. A right password clears the count.
+/// Tries per e-mail, known or not. A sign-in clears the count.
 const TRIES: Quota = Quota { limit: 10, window: 15 * MINUTE };
 const PASSWORD_SIGN_IN: Millis = 12 * HOUR;
 const PORTAL_SIGN_IN: Millis = HOUR;
 const PORTAL_LINK_LIFE: Millis = 5 * MINUTE;
+const CHALLENGE_LIFE: Millis = 10 * MINUTE;
 const PORTAL_LINK: &str = "portal-link";
 const SESSION: &str = "session";
 
@@ -24,7 +27,7 @@ const SESSION: &str = "session";
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ticket {
     holder: Holder,
-    pub expires_at: Millis,
+    expires_at: Millis,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,25 +36,96 @@ enum Holder {
     Portal { merchant: i64, actor: String, role: Role },
 }
 
+/// The password was right, and a code is still owed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Challenge {
+    user: i64,
+    generation: i64,
+    expires_at: Millis,
+    pub email: String,
+    /// Set for staff who have no second factor yet.
+    pub enrolment: Option<Enrolment>,
+}
+
+pub enum SignIn {
+    Done(Ticket),
+    NeedsCode(Challenge),
+}
+
+pub fn link_expired() -> Problem {
+    Problem::invalid("link_expired", "Este link já foi usado ou expirou. Peça um novo.")
+}
+
 pub fn throttle_name(email: &str) -> String {
     format!("sign-in:{email}")
 }
 
 impl Engine {
-    pub async fn sign_in(&self, email: &str, password: &str) -> Result<Ticket> {
-        let email = text::email(email)?;
-        if let Err(wait) = self.store.spend(&throttle_name(&email), TRIES, self.now()).await? {
-            let message = format!("Muitas tentativas. Tente de novo em {}.", format::span(wait.max(MINUTE)));
-            return Err(Problem::limited("sign_in_limit", message, wait).into());
-        }
-        let user = self.store.user_by_email(&email).await?;
+    async fn throttle(&self, email: &str) -> Result<()> {
+        let Err(wait) = self.store.spend(&throttle_name(email), TRIES, self.now()).await? else { return Ok(()) };
+        let message = format!("Muitas tentativas. Tente de novo em {}.", format::span(wait.max(MINUTE)));
+        Err(Problem::limited("sign_in_limit", message, wait).into())
+    }
+
+    pub(crate) async fn check_password(&self, email: &str, password: &str) -> Result<UserRow> {
+        self.throttle(email).await?;
+        let user = self.store.user_by_email(email).await?;
         let matches = password_matches(password, user.as_ref().and_then(|user| user.password_hash.clone())).await?;
-        let user = user
-            .filter(|_| matches)
-            .ok_or_else(|| Problem::invalid("wrong_password", "E-mail ou senha incorretos."))?;
-        self.store.reset_quota(&throttle_name(&email)).await?;
-        let holder = Holder::User { id: user.id, generation: user.generation };
-        Ok(Ticket { holder, expires_at: self.now() + PASSWORD_SIGN_IN })
+        Ok(user.filter(|_| matches).ok_or_else(|| Problem::invalid("wrong_password", "E-mail ou senha incorretos."))?)
+    }
+
+    pub async fn sign_in(&self, email: &str, password: &str) -> Result<SignIn> {
+        self.after_password(self.check_password(&text::email(email)?, password).await?).await
+    }
+
+    /// Spends an invitation on a password, and goes on as a sign-in with it.
+    pub async fn accept_invitation(&self, token: &str, password: &str) -> Result<SignIn> {
+        let mut user = self.invited(token).await?;
+        user.password_hash = Some(hash_password(password).await?);
+        self.save_credentials(&user.caller()?, &mut user, Action::PasswordChanged).await?;
+        self.after_password(user).await
+    }
+
+    async fn after_password(&self, user: UserRow) -> Result<SignIn> {
+        if user.totp_sealed.is_none() && user.merchant_id.is_some() {
+            return self.admit(&user).await.map(SignIn::Done);
+        }
+        let (enrolment, expires_at) =
+            (user.totp_sealed.is_none().then(Enrolment::generate), self.now() + CHALLENGE_LIFE);
+        Ok(SignIn::NeedsCode(Challenge {
+            user: user.id,
+            generation: user.generation,
+            expires_at,
+            email: user.email,
+            enrolment,
+        }))
+    }
+
+    pub async fn answer_challenge(&self, challenge: &Challenge, code: &str) -> Result<Ticket> {
+        let is_open = |user: &UserRow| user.generation == challenge.generation && self.now() < challenge.expires_at;
+        let user = self.store.user(challenge.user).await?.filter(is_open);
+        let mut user = user.ok_or_else(|| Problem::unauthorized("O prazo para o código terminou. Entre de novo."))?;
+        self.throttle(&user.email).await?;
+        match (&challenge.enrolment, user.totp_sealed.clone()) {
+            (Some(enrolment), _) => self.enrol(&mut user, enrolment, code).await?,
+            (None, sealed) => {
+                self.spend_code(&user, &self.vault.open::<String>(user.id, &sealed.unwrap_or_default())?, code).await?
+            }
+        }
+        self.admit(&user).await
+    }
+
+    async fn admit(&self, user: &UserRow) -> Result<Ticket> {
+        self.store.reset_quota(&throttle_name(&user.email)).await?;
+        self.record(self.entry_by(&user.caller()?, user.merchant_id, Action::SignedIn, "com senha")).await?;
+        Ok(self.ticket_for(user))
+    }
+
+    pub(crate) fn ticket_for(&self, user: &UserRow) -> Ticket {
+        Ticket {
+            holder: Holder::User { id: user.id, generation: user.generation },
+            expires_at: self.now() + PASSWORD_SIGN_IN,
+        }
     }
 
     pub async fn portal_link(&self, scope: &Scope, actor: &str, role: Role) -> Result<String> {
@@ -68,11 +142,14 @@ impl Engine {
 
     pub async fn spend_portal_link(&self, token: &str) -> Result<Ticket> {
         let hash = token_hash(PORTAL_LINK, text::trimmed(token));
-        match self.store.token(hash.clone(), self.now()).await? {
-            Some(holder) if self.store.remove_token(hash).await? => {
-                Ok(Ticket { holder: self.vault.open(0, &holder)?, expires_at: self.now() + PORTAL_SIGN_IN })
-            }
-            _ => Err(Problem::invalid("link_expired", "Este link já foi usado ou expirou. Peça um novo.").into()),
+        let holder = self.store.token(hash.clone(), self.now()).await?.ok_or_else(link_expired)?;
+        let ticket = Ticket { holder: self.vault.open(0, &holder)?, expires_at: self.now() + PORTAL_SIGN_IN };
+        match self.authenticate_ticket(&ticket).await? {
+            Some(caller) if self.store.remove_token(hash).await? => self
+                .record(self.entry_by(&caller, caller.home, Action::SignedIn, "por link de acesso"))
+                .await
+                .map(|()| ticket),
+            _ => Err(link_expired().into()),
         }
     }
 
@@ -81,17 +158,22 @@ impl Engine {
         if self.now() >= ticket.expires_at {
             return Ok(None);
         }
-        Ok(Some(match ticket.holder {
-            Holder::Portal { merchant, ref actor, role } => {
-                Caller { actor: actor.as_str().into(), role, home: Some(merchant), platform: None }
-            }
-            Holder::User { id, generation } => {
-                let Some(user) = self.store.user(id).await?.filter(|user| user.generation == generation) else {
-                    return Ok(None);
-                };
-                Caller { actor: user.email.into(), role: user.role.parse()?, home: user.merchant_id, platform: None }
-            }
-        }))
+        match ticket.holder {
+            Holder::Portal { merchant, ref actor, role } => Ok(Some(Caller {
+                actor: actor.as_str().into(),
+                role,
+                home: Some(merchant),
+                platform: None,
+                user: None,
+            })),
+            Holder::User { id, generation } => self
+                .store
+                .user(id)
+                .await?
+                .filter(|user| user.generation == generation)
+                .map(|user| user.caller())
+                .transpose(),
+        }
     }
 
     /// A session may carry a secret to the next page, so it is encrypted like one.

@@ -7,13 +7,14 @@ use infi_domain::role::Right;
 use infi_domain::signature::Secret;
 use infi_domain::view::WebhookChange;
 use infi_domain::webhook_url::WebhookUrl;
-use infi_domain::{format, text, view};
+use infi_domain::{format, headers, mask, text, view};
 
+use crate::audit::Action;
 use crate::directory::Webhook;
 use crate::error::Result;
 use crate::store::Tx;
 use crate::store::merchants::webhooks_of;
-use crate::{Engine, Platform, Scope};
+use crate::{Engine, Scope};
 
 const MOST_WEBHOOKS: usize = 6;
 /// How many pending deliveries end before a removal is answered. The pruner ends the rest.
@@ -30,7 +31,18 @@ fn apply(change: &WebhookChange, webhook: &mut Webhook) -> Result<(), Problem> {
         webhook.description = text::optional_line("description", description, 200)?.to_owned();
     }
     if let Some(secret) = &change.secret {
-        webhook.secret = Secret::parse(secret)?;
+        webhook.replace_secret(Secret::parse(secret)?);
+    }
+    if let Some(given) = &change.headers {
+        webhook.headers = headers::parse(given, &webhook.headers)?;
+    }
+    if webhook.url.credentials.is_some()
+        && webhook.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"))
+    {
+        return Err(Problem::invalid(
+            "invalid_header",
+            "Use o cabeçalho Authorization ou usuário e senha na URL, não os dois.",
+        ));
     }
     webhook.paused = change.paused.unwrap_or(webhook.paused);
     Ok(())
@@ -40,19 +52,46 @@ fn not_found() -> Problem {
     Problem::not_found("Webhook não encontrado.")
 }
 
-fn shown(scope: &Scope, webhook: &Webhook) -> view::Webhook {
+pub fn shown(scope: &Scope, webhook: &Webhook) -> view::Webhook {
     view::Webhook {
         webhook_id: webhook.id,
         url: scope.shown_url(&webhook.url.shown()),
         categories: webhook.categories.iter().collect(),
         description: webhook.description.clone(),
         paused: webhook.paused,
+        header_names: webhook.headers.keys().cloned().collect(),
+        rotating: webhook.next_secret.is_some(),
         created_at: webhook.id.created_at(),
     }
 }
 
-fn secrets(webhook: &Webhook) -> view::Secrets {
-    view::Secrets { secret: webhook.secret.text().to_owned(), standard_secret: webhook.secret.standard_text() }
+impl Webhook {
+    /// For the audit log, which everyone in the account and staff can read.
+    pub fn described(&self) -> String {
+        mask::query_values(self.url.address.as_str())
+    }
+}
+
+/// What an edit changed, for the audit log.
+fn differences(before: &Webhook, after: &Webhook) -> String {
+    let moved = format!("URL trocada (era {})", before.described());
+    let text = |secret: &Option<Secret>| secret.as_ref().map(|secret| secret.text().to_owned());
+    let is_replaced = before.secret.text() != after.secret.text();
+    let changes = [
+        (before.url.address != after.url.address, moved.as_str()),
+        (before.url.credentials != after.url.credentials, "credenciais da URL"),
+        (before.categories != after.categories, "categorias"),
+        (before.description != after.description, "descrição"),
+        (before.headers != after.headers, "cabeçalhos"),
+        (before.paused != after.paused, if after.paused { "pausado" } else { "retomado" }),
+        (is_replaced, "segredo trocado"),
+        (
+            !is_replaced && text(&before.next_secret) != text(&after.next_secret),
+            if after.next_secret.is_some() { "novo segredo gerado" } else { "rotação cancelada" },
+        ),
+    ];
+    let changes: Vec<&str> = changes.into_iter().filter(|(changed, _)| *changed).map(|(_, what)| what).collect();
+    format!("{}: {}", after.described(), if changes.is_empty() { "sem mudança".to_owned() } else { changes.join(", ") })
 }
 
 impl Engine {
@@ -66,16 +105,6 @@ impl Engine {
         Ok(merchant.webhooks.iter().find(|webhook| Some(webhook.id) == id).cloned().ok_or_else(not_found)?)
     }
 
-    pub async fn webhook_secrets(&self, scope: &Scope, id: &str) -> Result<view::Secrets> {
-        scope.caller.require(Right::Configure)?;
-        Ok(secrets(&*self.webhook(scope, id).await?))
-    }
-
-    /// For the demo's receivers, which are not people and leave no trace in the audit log.
-    pub async fn own_secret(&self, _: Platform, scope: &Scope, id: WebhookId) -> Result<String> {
-        Ok(self.webhook(scope, &id.to_string()).await?.secret.text().to_owned())
-    }
-
     pub async fn add_webhook(&self, scope: &Scope, change: WebhookChange) -> Result<(view::Webhook, view::Secrets)> {
         scope.caller.require(Right::Configure)?;
         let url = change.url.as_deref().ok_or_else(|| Problem::invalid("missing_field", "Falta o campo url."))?;
@@ -87,14 +116,19 @@ impl Engine {
             description: String::new(),
             paused: false,
             secret: Secret::generate(rand::random()),
+            next_secret: None,
+            old_secrets: Vec::new(),
+            headers: Default::default(),
         };
         apply(&change, &mut webhook)?;
+        webhook.old_secrets.clear();
         self.sender.check_address(&webhook.url).await?;
 
         let (mut tx, others) = self.lock_webhooks(scope).await?;
         self.save_webhook(&mut tx, scope, &mut webhook, &others).await?;
+        tx.audit(self.entry(scope, Action::WebhookAdded, &webhook.described())).await?;
         self.commit_webhooks(tx, scope, None).await?;
-        Ok((shown(scope, &webhook), secrets(&webhook)))
+        Ok((shown(scope, &webhook), webhook.secrets()))
     }
 
     pub async fn change_webhook(
@@ -123,15 +157,17 @@ impl Engine {
         discard_pending: bool,
         edit: impl FnOnce(&mut Webhook) -> Result<(), Problem>,
     ) -> Result<Webhook> {
+        scope.caller.require(Right::Configure)?;
         let (mut tx, mut others) = self.lock_webhooks(scope).await?;
         let mut webhook = take(&mut others, id)?;
-        let old_target = webhook.target;
+        let (before, old_target) = (webhook.clone(), webhook.target);
         edit(&mut webhook)?;
         self.save_webhook(&mut tx, scope, &mut webhook, &others).await?;
         let left_behind = Some(old_target).filter(|old| *old != webhook.target);
         if left_behind.is_some() && !discard_pending {
             refuse_if_pending(&mut tx, old_target).await?;
         }
+        tx.audit(self.entry(scope, Action::WebhookChanged, &differences(&before, &webhook))).await?;
         self.commit_webhooks(tx, scope, left_behind).await?;
         Ok(webhook)
     }
@@ -144,6 +180,7 @@ impl Engine {
             refuse_if_pending(&mut tx, webhook.target).await?;
         }
         tx.remove_webhook(scope.merchant.key, webhook.id.0).await?;
+        tx.audit(self.entry(scope, Action::WebhookRemoved, &webhook.described())).await?;
         self.commit_webhooks(tx, scope, Some(webhook.target)).await
     }
 

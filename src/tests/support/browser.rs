@@ -27,7 +27,22 @@ impl Browser {
         let (browser, email) = (Self::new(&app.url), format!("{role}@infi.test"));
         app.add_user(None, &email, role).await;
         browser.sign_in(&email, PASSWORD).await.expect(200);
+        let secret = browser.totp_secret("/entrar?etapa=codigo").await;
         browser
+            .post("session/code", &[("code", &infi_engine::totp_code(&secret, app.now()).unwrap())])
+            .await
+            .expect(200);
+        browser
+    }
+
+    /// The key that a page offers for an authenticator.
+    pub async fn totp_secret(&self, path: &str) -> String {
+        self.get(path).await.text.split_once("data-copy=\"").unwrap().1[..32].to_owned()
+    }
+
+    /// A section's HTML.
+    pub async fn section(&self, name: &str, query: &str) -> String {
+        text(&self.ask("section", json!({ "section": name, "query": query })).await.expect(200))
     }
 
     pub async fn use_link(&self, url: &str) -> Answer {

@@ -4,16 +4,20 @@
 //! commit appends one journal row, and a round here takes in a second's worth, merged and sorted.
 
 mod deliveries;
+mod health;
+mod rollups;
 mod transactions;
 
 use std::time::Duration;
 
 use infi_domain::Millis;
+use infi_domain::outcome::Outcome;
 use tokio::sync::{Notify, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
 
 pub use self::deliveries::group_of;
+pub use self::rollups::start_of;
 pub use self::transactions::{SearchKind, Standing, search_range};
 use crate::Engine;
 use crate::clock::duration;
@@ -65,43 +69,69 @@ impl Engine {
         let taken: Vec<i64> = rows.iter().map(|(id, _)| *id).collect();
         let bytes = rows.iter().map(|(_, changes)| changes.len() as i64).sum();
 
-        let (mut writes, news) = spawn_blocking(move || digest(&rows)).await??;
-        let known = self.store.transactions_hashed(&news.hashes()).await?;
-        let writes = spawn_blocking(move || news.write(known, stamp, &mut writes).map(|()| writes)).await??;
+        let (mut writes, news, attempts) = spawn_blocking(move || digest(&rows)).await??;
+        let (hashes, targets) = (news.hashes(), attempts.targets());
+        let (known, health) =
+            tokio::try_join!(self.store.transactions_hashed(&hashes), self.store.health_of(&targets))?;
+        let patience = self.settings.patience_with_failures();
+        let fold = move || {
+            attempts.write(health, patience, &mut writes);
+            news.write(known, stamp, &mut writes).map(|()| writes)
+        };
+        let writes = spawn_blocking(fold).await??;
         self.store.commit_index(writes, progress, &taken, stamp).await.map(|()| bytes)
     }
 
     /// Waits until the index holds what was committed before the call, so that readers see their own writes.
     pub(crate) async fn catch_up(&self) -> Result<()> {
+        self.wait_for_index(PATIENCE_WHEN_BUSY).await
+    }
+
+    /// For answers that must be exact even under heavy traffic.
+    pub(crate) async fn catch_up_fully(&self) -> Result<()> {
+        self.wait_for_index(PATIENCE).await
+    }
+
+    async fn wait_for_index(&self, patience_when_busy: Duration) -> Result<()> {
         let (started, mut rounds) = (Instant::now(), self.indexer.rounds.subscribe());
         let Some((_, goal)) = self.store.unindexed().await? else { return Ok(()) };
         loop {
             self.indexer.wanted.notify_one();
             timeout(PATIENCE_WHEN_BUSY, rounds.changed()).await.ok();
             let Some((first, last)) = self.store.unindexed().await? else { return Ok(()) };
-            let patience = if last - goal >= BUSY_COMMITS { PATIENCE_WHEN_BUSY } else { PATIENCE };
-            if first > goal || started.elapsed() >= patience {
+            if first > goal {
+                return Ok(());
+            } else if started.elapsed() >= PATIENCE {
+                return Err(Error::TimedOut);
+            } else if last - goal >= BUSY_COMMITS && started.elapsed() >= patience_when_busy {
                 return Ok(());
             }
         }
     }
 }
 
-fn digest(rows: &[(i64, Vec<u8>)]) -> Result<(Writes, transactions::News)> {
+fn digest(rows: &[(i64, Vec<u8>)]) -> Result<(Writes, transactions::News, health::Attempts)> {
     let (mut moves, mut news) = (deliveries::Moves::default(), transactions::News::default());
+    let (mut rollups, mut attempts) = (rollups::Rollups::default(), health::Attempts::default());
     for change in rows.iter().flat_map(|(_, row)| journal::read(row)) {
         match change? {
             Change::Moved { delivery, merchant, webhook, event, from, to } => {
+                rollups.moved(merchant, delivery, from, to);
                 moves.note(delivery, (merchant, webhook, event), from, to);
             }
             Change::Published { merchant, transaction_id, is_paid_notice, statement } => {
                 news.published(merchant, transaction_id, is_paid_notice, statement.into_owned());
             }
             Change::Notified { merchant, transaction_id } => news.notified(merchant, transaction_id),
-            Change::Attempted { .. } => {}
+            Change::Attempted { merchant, target, delivery, at, duration, outcome } => {
+                let outcome = Outcome::from_code(outcome).ok_or(Error::Corrupt("an attempt's outcome"))?;
+                rollups.attempted(merchant, at, duration, outcome);
+                attempts.note(merchant, target, delivery, at, outcome);
+            }
         }
     }
     let mut writes = Writes::default();
     moves.write(&mut writes)?;
-    Ok((writes, news))
+    rollups.write(&mut writes);
+    Ok((writes, news, attempts))
 }

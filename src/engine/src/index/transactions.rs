@@ -50,6 +50,8 @@ enum Notice {
 pub struct Standing {
     pub transaction: Transaction,
     notice: Notice,
+    /// False while it has only been recorded.
+    pub has_event: bool,
 }
 
 impl Standing {
@@ -112,6 +114,7 @@ impl News {
                     writes.add_later_event(key, said.event);
                 }
             }
+            let has_event = heard.statements.iter().any(|said| !said.is_record);
             let mut statements = heard.statements.into_iter();
             let mut standing = if let Some(row) = row {
                 let before = Standing::of(row)?;
@@ -119,9 +122,14 @@ impl News {
                 before
             } else {
                 search_keys.push((search_key(SearchKind::TransactionId, &transaction_id, merchant), key));
-                Standing { transaction: Transaction::new(statements.next().unwrap_or_default()), notice: Notice::None }
+                Standing {
+                    transaction: Transaction::new(statements.next().unwrap_or_default()),
+                    notice: Notice::None,
+                    has_event: false,
+                }
             };
             statements.for_each(|said| standing.transaction.hear(said));
+            standing.has_event |= has_event;
             standing.notice = standing.notice.max(heard.notice);
             let (group_id, standing) = (groups.count(merchant, &standing, 1)?, postcard::to_stdvec(&standing)?);
             let is_new = row.is_none();

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use infi_domain::HIDDEN;
 use infi_domain::Millis;
 use infi_domain::delivery::{Finished, Trigger};
-use infi_domain::mask::HIDDEN;
 use infi_domain::outcome::{Fault, Outcome};
 use infi_domain::request::{Request, VERSION};
 use reqwest::Response;
@@ -73,14 +73,20 @@ impl Parcel {
 impl Webhook {
     /// The headers whose values are credentials.
     pub fn private_headers(&self) -> Vec<(String, String)> {
-        self.url.basic_authorization().map(|value| ("Authorization".to_owned(), value)).into_iter().collect()
+        let basic = self.url.basic_authorization().map(|value| ("Authorization".to_owned(), value));
+        basic.into_iter().chain(self.headers.iter().map(|(name, value)| (name.clone(), value.clone()))).collect()
+    }
+
+    pub fn sign(&self, request: &Request) -> Vec<u8> {
+        request.sign(&self.secret, self.next_secret.as_ref())
     }
 }
 
 /// Debug pages repeat the request, and its credentials must not be stored with them.
-fn without_echoes(bytes: Vec<u8>, private: &[(String, String)]) -> Bytes {
-    // The part after a scheme such as "Basic", unless it is so short that it would match other text.
-    let tokens = private.iter().filter_map(|(_, value)| value.rsplit(' ').next()).filter(|token| token.len() >= 4);
+pub fn without_echoes(bytes: Vec<u8>, private: &[(String, String)]) -> Bytes {
+    // Each whole, and its part after a scheme such as "Basic", unless so short that it would match other text.
+    let tokens = private.iter().flat_map(|(_, value)| [value.as_str(), value.rsplit(' ').next().unwrap_or(value)]);
+    let tokens = tokens.filter(|token| token.len() >= 4);
     let scrubbed = tokens.fold(bytes, |bytes, token| match String::from_utf8_lossy(&bytes) {
         text if text.contains(token) => text.replace(token, HIDDEN).into_bytes(),
         _ => bytes,
@@ -92,10 +98,12 @@ impl Engine {
     pub(crate) async fn send(&self, parcel: &Parcel, trigger: Trigger) -> Attempt {
         let started_at = self.now();
         let request = parcel.request(started_at);
-        let signatures = request.sign(&parcel.webhook.secret, None);
+        let signatures = parcel.webhook.sign(&request);
         let answer = self.exchange(&parcel.webhook, request, &signatures).await;
         let (delivery, outcome) = (parcel.delivery.id, answer.outcome);
         tracing::debug!(%delivery, ?outcome, ms = answer.duration, "attempt");
+        let delay = (parcel.delivery.progress.attempts == 0).then(|| started_at - delivery.created_at());
+        self.metrics.attempted(outcome, answer.duration, delay);
         parcel.attempt(trigger, (started_at, self.now()), signatures, answer)
     }
 

@@ -17,7 +17,7 @@ struct EventRow {
     event_id: i64,
     merchant_id: i64,
     name: String,
-    transaction_id: Option<String>,
+    transaction_id: String,
     amount_cents: Option<i64>,
 }
 

@@ -180,6 +180,15 @@ impl Store {
         }
     }
 
+    /// Transactions still marked unnotified that have not changed since `before`.
+    pub async fn forgotten_notices(&self, before: Millis) -> Result<Vec<TransactionRow>> {
+        sql("SELECT t.* FROM transaction_groups g CROSS JOIN transactions t
+            WHERE g.unnotified = 1 AND g.total > 0 AND t.group_id = g.id AND t.changed_at < $1 LIMIT 1000")
+        .bind(before)
+        .all(self)
+        .await
+    }
+
     pub async fn transactions_hashed(&self, hashes: &[i64]) -> Result<Vec<TransactionRow>> {
         sql("SELECT t.* FROM search_keys k JOIN transactions t ON t.id = k.transaction_key WHERE k.hash = ANY($1)")
             .bind(hashes)

@@ -67,7 +67,7 @@ static NEW_ATTEMPTS: Bulk = Bulk {
 static JOURNAL: Bulk = Bulk { table: "journal", columns: &["changes"], action: Action::Insert("") };
 
 static OLD_KEYS: Bulk = Bulk { action: Action::Delete, ..NEW_KEYS };
-static OLD_EVENTS: Bulk = Bulk { table: "events", columns: &["id"], action: Action::Delete };
+static OLD_EVENTS: Bulk = Bulk { table: "events", columns: &["id"], action: Action::DeleteAssumed };
 static OLD_DELIVERIES: Bulk = Bulk { table: "deliveries", columns: &["id", "version"], action: Action::DeleteAssumed };
 static OLD_ATTEMPTS: Bulk = Bulk { table: "attempts", columns: &["delivery_id"], action: Action::Delete };
 
@@ -80,7 +80,7 @@ impl Writes {
         if let Some((high, low)) = key {
             self.push(&NEW_KEYS, row![high, low, event.id.0]);
         }
-        let (name, transaction, (high, low)) = (event.name.as_str(), event.transaction_id.as_deref(), key.unzip());
+        let (name, transaction, (high, low)) = (event.name.as_str(), event.transaction_id.as_str(), key.unzip());
         self.push(
             &NEW_EVENTS,
             row![event.id.0, event.merchant, name, transaction, event.amount, fan_out, high, low, payload],
@@ -163,6 +163,9 @@ pub struct KeyedEvent {
 #[derive(FromRow)]
 pub struct ExpiredEvent {
     pub id: i64,
+    pub merchant_id: i64,
+    pub name: String,
+    pub fan_out: i64,
     key_high: Option<i64>,
     key_low: Option<i64>,
 }
@@ -179,7 +182,8 @@ impl Store {
 
     /// The oldest events with keys in `from..before`.
     pub async fn expired_events(&self, from: i64, before: i64, most: i64) -> Result<Vec<ExpiredEvent>> {
-        let select = sql("SELECT id, key_high, key_low FROM events WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3");
+        let select = sql("SELECT id, merchant_id, name, fan_out, key_high, key_low FROM events
+            WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3");
         select.bind(from).bind(before).bind(most).all(self).await
     }
 

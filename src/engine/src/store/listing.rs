@@ -63,19 +63,32 @@ impl Store {
 
     async fn keys_in(&self, table: &str, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
         let order = if stretch.oldest_first { "id" } else { "id DESC" };
-        let text = self.merged(table, "id >= $2 AND id < $3", order, most);
+        let text = self.merged("id", table, "id >= $2 AND id < $3", order, most);
         sql(text).bind(groups).bind(stretch.keys.start).bind(stretch.keys.end).ids(self).await
     }
 
-    /// The first `most` ids in `order` over the groups in `$1`, reading at most that many of each.
-    fn merged(&self, table: &str, condition: &str, order: &str, most: usize) -> String {
+    /// `(changed_at, key)` of the transactions that come after `after` in that order, up to the stamp `through`.
+    pub async fn changes_in(
+        &self,
+        groups: &[i64],
+        after: (Millis, i64),
+        through: Millis,
+        most: usize,
+    ) -> Result<Vec<(Millis, i64)>> {
+        let condition = "(changed_at, id) > ($2, $3) AND changed_at <= $4";
+        let text = self.merged("changed_at, id", "transactions", condition, "changed_at, id", most);
+        sql(text).bind(groups).bind(after.0).bind(after.1).bind(through).all(self).await
+    }
+
+    /// The first `most` rows in `order` over the groups in `$1`, reading at most that many of each.
+    fn merged(&self, columns: &str, table: &str, condition: &str, order: &str, most: usize) -> String {
         let tail = format!("ORDER BY {order} LIMIT {most}");
         match self {
             // SQLite leaves each group as soon as its rows can no longer make the page.
-            Self::Sqlite(_) => format!("SELECT id FROM {table} WHERE group_id = ANY($1) AND {condition} {tail}"),
+            Self::Sqlite(_) => format!("SELECT {columns} FROM {table} WHERE group_id = ANY($1) AND {condition} {tail}"),
             Self::Postgres(_) => format!(
-                "SELECT id FROM unnest($1) AS wanted(group_key),
-                LATERAL (SELECT * FROM {table} WHERE group_id = wanted.group_key AND {condition} {tail}) part {tail}"
+                "SELECT {columns} FROM unnest($1) AS wanted(group_key),
+                LATERAL (SELECT {columns} FROM {table} WHERE group_id = wanted.group_key AND {condition} {tail}) part {tail}"
             ),
         }
     }

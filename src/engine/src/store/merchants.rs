@@ -59,9 +59,12 @@ impl Store {
         .await
     }
 
-    pub async fn add_api_key(&self, id: i64, merchant: i64, hash: Vec<u8>, name: &str, ending: &str) -> Result<()> {
-        let insert = sql("INSERT INTO api_keys VALUES ($1, $2, $3, $4, $5)");
-        self.write(insert.bind(id).bind(merchant).bind(hash).bind(name).bind(ending)).await.map(drop)
+    /// `(id, name, last characters)`, newest first.
+    pub async fn api_keys(&self, merchant: i64) -> Result<Vec<(i64, String, String)>> {
+        sql("SELECT id, name, last_characters FROM api_keys WHERE merchant_id = $1 ORDER BY id DESC")
+            .bind(merchant)
+            .all(self)
+            .await
     }
 
     /// `(key id, merchant)`.
@@ -109,5 +112,14 @@ impl Tx {
 
     pub async fn remove_webhook(&mut self, merchant: i64, id: i64) -> Result<()> {
         sql("DELETE FROM webhooks WHERE id = $1 AND merchant_id = $2").bind(id).bind(merchant).run(self).await.map(drop)
+    }
+
+    pub async fn add_api_key(&mut self, id: i64, merchant: i64, hash: Vec<u8>, name: &str, ending: &str) -> Result<()> {
+        let insert = sql("INSERT INTO api_keys VALUES ($1, $2, $3, $4, $5)");
+        insert.bind(id).bind(merchant).bind(hash).bind(name).bind(ending).run(self).await.map(drop)
+    }
+
+    pub async fn remove_api_key(&mut self, merchant: i64, id: i64) -> Result<bool> {
+        Ok(sql("DELETE FROM api_keys WHERE id = $1 AND merchant_id = $2").bind(id).bind(merchant).run(self).await? == 1)
     }
 }

@@ -7,12 +7,17 @@ mod postgres;
 mod query;
 mod sqlite;
 
+pub mod alerts;
+pub mod audit;
 pub mod deliveries;
+pub mod health;
 pub mod index;
 pub mod ledger;
 pub mod listing;
 pub mod merchants;
 pub mod queue;
+pub mod recoveries;
+pub mod rollups;
 pub mod tokens;
 pub mod users;
 

@@ -72,7 +72,7 @@ impl Plan {
                     self.writes.add_attempt(delivery, after.attempts, after.counted > progress.counted, attempt);
                     self.journal.note(&Change::Attempted {
                         merchant: delivery.event.merchant,
-                        webhook: delivery.webhook.0,
+                        target: delivery.target,
                         delivery: delivery.id.0,
                         at: attempt.finished.started_at,
                         duration: attempt.duration,
@@ -89,8 +89,9 @@ impl Plan {
             self.writes.change_delivery(before, after);
             self.journal.moved(before, Some(before.progress), Some(after))?;
             self.queued.extend(after.due_at.map(|due_at| (event.merchant, before.target, due_at)));
-            if let (State::Success, PAID, Some(transaction_id)) = (after.state, &*event.name, &event.transaction_id) {
-                self.journal.note(&Change::Notified { merchant: event.merchant, transaction_id })?;
+            if after.state == State::Success && before.progress.state != State::Success && event.name == PAID {
+                self.journal
+                    .note(&Change::Notified { merchant: event.merchant, transaction_id: &event.transaction_id })?;
             }
         }
         Ok(())

@@ -77,6 +77,7 @@ pub struct Plan {
     pub(super) writes: Writes,
     pub(super) journal: Journal,
     merchants: FxHashMap<i64, Arc<Merchant>>,
+    created: u64,
     answers: Vec<Result<Vec<Receipt>, Problem>>,
     /// First attempts skip the queue: they are written already leased, and handed over in memory.
     first_attempts: Vec<(Parcel, Slot)>,
@@ -127,7 +128,9 @@ impl Plan {
         let event = Arc::new(submission.head(EventId(engine.new_key(created_at))));
         let merchant = &self.merchants[&submission.merchant];
         let mut receipt = Receipt { event_id: event.id, deliveries: 0 };
-        for webhook in merchant.webhooks.iter().filter(|webhook| webhook.categories.take(&event.name)) {
+        for webhook in
+            merchant.webhooks.iter().filter(|webhook| !event.name.is_empty() && webhook.categories.take(&event.name))
+        {
             let may_start = !webhook.paused && submission.backdated_to.is_none();
             let slot = may_start.then(|| engine.lanes.slot_for_new_event(merchant.key, webhook.target, now)).flatten();
             let delivery = Delivery {
@@ -153,6 +156,10 @@ impl Plan {
                 None => {}
             }
         }
+        if receipt.deliveries == 0 {
+            self.journal.unmatched(merchant.key, event.id.0, &event.name, true)?;
+        }
+        self.created += u64::from(!event.name.is_empty());
         self.writes.add_event(&event, submission.payload.clone(), submission.key, receipt.deliveries);
         self.journal.note(&Change::Published {
             merchant: merchant.key,
@@ -165,6 +172,7 @@ impl Plan {
     }
 
     pub fn carry_out(self, engine: &Engine, batch: Batch) {
+        engine.metrics.published.inc_by(self.created);
         for (publishing, answer) in batch.publishing.into_iter().zip(self.answers) {
             publishing.reply.send(answer).ok();
         }

@@ -1,0 +1,54 @@
+//! Adds a round's deliveries and answers to the hours and days that they belong to.
+
+use infi_domain::delivery::State;
+use infi_domain::format::SAO_PAULO_OFFSET;
+use infi_domain::id::time_of;
+use infi_domain::outcome::{Fault, Outcome};
+use infi_domain::{DAY, HOUR, Millis, latency};
+use rustc_hash::FxHashMap;
+
+use crate::journal::Standing;
+use crate::store::Writes;
+use crate::store::rollups::Counts;
+
+/// The start of the São Paulo hour or day that holds `at`.
+pub fn start_of(span: Millis, at: Millis) -> Millis {
+    at - (at + SAO_PAULO_OFFSET).rem_euclid(span)
+}
+
+/// Changes by hour and merchant.
+#[derive(Default)]
+pub struct Rollups(FxHashMap<(Millis, i64), Counts>);
+
+impl Rollups {
+    fn at(&mut self, merchant: i64, at: Millis) -> &mut Counts {
+        self.0.entry((start_of(HOUR, at), merchant)).or_default()
+    }
+
+    /// A delivery counts where it was created, so that a bar agrees with the history that it links to.
+    pub fn moved(&mut self, merchant: i64, delivery: i64, from: Option<Standing>, to: Option<Standing>) {
+        for (standing, change) in [(from, -1), (to, 1)] {
+            if let Some(state) = standing.and_then(|(state, _)| State::from_code(state)) {
+                self.at(merchant, time_of(delivery))[state.status() as usize] += change;
+            }
+        }
+    }
+
+    /// A timeout counts as the slowest answer. A connection that failed at once is no answer at all.
+    pub fn attempted(&mut self, merchant: i64, at: Millis, duration: Millis, outcome: Outcome) {
+        if outcome.fault().is_none_or(|fault| fault == Fault::Timeout) {
+            self.at(merchant, at)[3 + latency::bucket(duration)] += 1;
+        }
+    }
+
+    pub fn write(self, writes: &mut Writes) {
+        let mut rows = std::collections::BTreeMap::<_, Counts>::new();
+        for ((hour, merchant), change) in self.0 {
+            for span in [HOUR, DAY] {
+                let sum = rows.entry((span, start_of(span, hour), merchant)).or_default();
+                sum.iter_mut().zip(change).for_each(|(sum, change)| *sum += change);
+            }
+        }
+        rows.into_iter().for_each(|(key, change)| writes.add_to_rollup(key, change));
+    }
+}

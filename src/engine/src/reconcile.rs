@@ -1,0 +1,89 @@
+//! What a merchant's reconciler reads: changed transactions and the balance.
+
+use infi_domain::Millis;
+use infi_domain::event::Event;
+use infi_domain::problem::Problem;
+use infi_domain::view::{Balance, Page, Transaction, TransactionFilter};
+
+use crate::error::Result;
+use crate::index::Standing;
+use crate::payments::{criteria, not_found};
+use crate::{Engine, Scope, Submission, paging};
+
+impl Engine {
+    /// Oldest change first, with the `updatedSince` to use next.
+    ///
+    /// One indexer round commits at a time, each under a later stamp, so whatever is still uncommitted will
+    /// get a stamp above the one read here.
+    pub async fn changed_transactions(
+        &self,
+        scope: &Scope,
+        filter: &TransactionFilter,
+    ) -> Result<(Page<Transaction>, Millis)> {
+        let (admit, limit) = (criteria(filter)?, paging::limit(&filter.limit)?);
+        if paging::given(&filter.search).is_some() {
+            return Err(
+                Problem::invalid("invalid_parameter", "O parâmetro search não combina com updatedSince.").into()
+            );
+        }
+        let since = paging::instant("updatedSince", &filter.updated_since, false)?.unwrap_or(0);
+        let cursor = paging::read("cursor", &filter.cursor, "o nextCursor de uma página anterior", |cursor| {
+            cursor.split_once('-').and_then(|(at, key)| Some((at.parse().ok()?, key.parse().ok()?)))
+        })?;
+        self.catch_up().await?;
+        let stamp = self.store.index_progress().await?.stamp;
+        let groups = self.store.transaction_groups(scope.merchant.key).await?;
+        let groups: Vec<i64> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
+        let changes =
+            self.store.changes_in(&groups, cursor.unwrap_or_default().max((since, 0)), stamp, limit + 1).await?;
+
+        let next_since = changes.get(limit).map_or(stamp + 1, |(at, _)| *at);
+        let page = paging::page(changes, limit, |(at, key)| format!("{at}-{key}"));
+        let mut rows = self.store.transactions(&page.items.iter().map(|(_, key)| *key).collect::<Vec<_>>()).await?;
+        // One that has changed again since will come in its new place.
+        rows.retain(|row| row.changed_at <= stamp);
+        rows.sort_unstable_by_key(|row| (row.changed_at, row.id));
+        Ok((Page { items: self.transaction_views(scope, rows).await?, next_cursor: page.next_cursor }, next_since))
+    }
+
+    pub async fn transaction(&self, scope: &Scope, id: &str) -> Result<Transaction> {
+        self.catch_up().await?;
+        let mut row = self.transaction_named(scope, id).await?;
+        if row.is_none() {
+            // Under heavy traffic the index may trail by a moment, and "not found" must be true.
+            self.catch_up_fully().await?;
+            row = self.transaction_named(scope, id).await?;
+        }
+        Ok(self.transaction_views(scope, row.into_iter().collect()).await?.pop().ok_or_else(not_found)?)
+    }
+
+    pub async fn record_transaction(&self, scope: &Scope, id: &str, body: &[u8]) -> Result<Transaction> {
+        scope.caller.platform()?;
+        let record = Event::record(id, body)?;
+        self.catch_up_fully().await?;
+        // An event that slips in after this check still outranks the record.
+        if let Some(row) = self.transaction_named(scope, id).await?.filter(|row| row.transaction_id == id)
+            && Standing::of(&row)?.has_event
+        {
+            return Err(Problem::conflict(
+                "transaction_has_events",
+                "Esta transação já tem eventos. Publique um evento para mudá-la.",
+            )
+            .into());
+        }
+        self.publish(vec![Submission::of(scope.merchant.key, record)]).await?;
+        self.catch_up_fully().await?;
+        self.transaction(scope, id).await
+    }
+
+    pub async fn balance(&self, scope: &Scope) -> Result<Balance> {
+        self.catch_up_fully().await?;
+        let groups = self.store.transaction_groups(scope.merchant.key).await?;
+        Ok(Balance {
+            available: scope.merchant.opening_balance + groups.iter().map(|one| one.totals.balance_cents).sum::<i64>(),
+            pending: 0,
+            currency: "BRL".to_owned(),
+            updated_at: groups.iter().map(|one| one.changed_at).max().unwrap_or(scope.merchant.created_at),
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Finds the events that a webhook has not got.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use infi_domain::delivery::State;
+use infi_domain::id::{DELIVERIES_PER_EVENT, DeliveryId};
+
+use crate::Engine;
+use crate::directory::Webhook;
+use crate::error::Result;
+use crate::model::{Delivery, EventHead};
+use crate::store::listing::Stretch;
+
+pub struct Missing {
+    pub event: Arc<EventHead>,
+    /// Its delivery to the webhook's URL, or the id for a new one.
+    pub delivery: Result<Delivery, DeliveryId>,
+}
+
+impl Engine {
+    /// Looks at the oldest `most` candidates in `keys`, and moves its start past them.
+    pub(super) async fn next_missing(
+        &self,
+        merchant: i64,
+        webhook: &Webhook,
+        keys: &mut Range<i64>,
+        most: usize,
+    ) -> Result<Vec<Missing>> {
+        let mut groups = self.store.delivery_groups(merchant).await?;
+        groups.retain(|one| {
+            let is_got = one.group.webhook_id == webhook.id.0 && one.group.state == State::Success as i64;
+            !is_got && webhook.categories.take(&one.group.event)
+        });
+        let stretch = Stretch { keys: keys.start.max(self.horizon())..keys.end, oldest_first: true };
+        let candidates =
+            self.store.deliveries_in(&groups.iter().map(|one| one.id).collect::<Vec<_>>(), &stretch, most).await?;
+        let mut events: Vec<i64> = candidates.into_iter().map(|id| DeliveryId(id).event().0).collect();
+        events.dedup();
+        keys.start = events.last().map_or(keys.end, |last| last + DELIVERIES_PER_EVENT);
+
+        let (events, deliveries) = tokio::try_join!(self.store.events(&events), self.store.deliveries_of(&events))?;
+        let mut rest = deliveries.as_slice();
+        let missing = events.into_iter().filter_map(|event| {
+            let own;
+            (own, rest) = rest.split_at(rest.partition_point(|delivery| delivery.event.id <= event.id));
+            let is_ours = |delivery: &Delivery| delivery.webhook == webhook.id || delivery.target == webhook.target;
+            if own.iter().any(|delivery| is_ours(delivery) && delivery.progress.state == State::Success) {
+                return None;
+            }
+            let delivery = own
+                .iter()
+                .find(|delivery| delivery.target == webhook.target)
+                .cloned()
+                .ok_or(event.id.delivery(own.len()));
+            (delivery.is_ok() || own.len() < DELIVERIES_PER_EVENT as usize)
+                .then(|| Missing { event: Arc::new(event), delivery })
+        });
+        Ok(missing.collect())
+    }
+}

@@ -1,0 +1,184 @@
+//! Recuperação: sends a webhook what it has not got, outside the resend limit.
+
+mod missing;
+mod run;
+
+use std::sync::Arc;
+
+use infi_domain::id::{RecoveryId, WebhookId, first_key_at};
+use infi_domain::problem::Problem;
+use infi_domain::role::Right;
+use infi_domain::view::{self, Recovery, RecoveryOrder};
+use infi_domain::{Millis, format, text};
+
+use crate::audit::Action;
+use crate::directory::Webhook;
+use crate::error::Result;
+use crate::store::recoveries::{RecoveryRow, RequestRow};
+use crate::{Engine, Scope, paging};
+
+const COUNTED_AT_ONCE: usize = 2000;
+
+pub struct RecoveryRequest {
+    pub merchant: view::Merchant,
+    pub actor: String,
+    pub note: String,
+    pub asked_at: Millis,
+}
+
+impl RecoveryRow {
+    pub fn view(&self) -> Recovery {
+        let Self { total, amount_cents, succeeded, failed, per_second, .. } = *self;
+        let (recovery_id, webhook_id) = (RecoveryId(self.id), WebhookId(self.webhook_id));
+        let (status, actor, created_at) = (self.status.clone(), self.actor.clone(), recovery_id.created_at());
+        Recovery {
+            recovery_id,
+            webhook_id,
+            status,
+            total,
+            amount_cents,
+            succeeded,
+            failed,
+            per_second,
+            actor,
+            created_at,
+        }
+    }
+}
+
+impl Engine {
+    /// Counts what the order would send, without starting it.
+    pub async fn preview_recovery(&self, scope: &Scope, order: &RecoveryOrder) -> Result<Recovery> {
+        Ok(self.draft_recovery(scope, order).await?.0.view())
+    }
+
+    async fn draft_recovery(&self, scope: &Scope, order: &RecoveryOrder) -> Result<(RecoveryRow, Arc<Webhook>)> {
+        scope.caller.require_staff(Right::Support)?;
+        let webhook = self.webhook(scope, &order.webhook_id).await?;
+        let instant = |name, value: &serde_json::Value, day_end| match value {
+            serde_json::Value::Null => Ok(None),
+            serde_json::Value::String(text) => paging::instant(name, text, day_end),
+            other => paging::instant(name, &other.to_string(), day_end),
+        };
+        let since = instant("since", &order.since, false)?
+            .ok_or_else(|| Problem::invalid("missing_field", "Falta o início do período (since)."))?;
+        let until = instant("until", &order.until, true)?.unwrap_or(Millis::MAX);
+        let per_second = order.per_second.unwrap_or(10);
+        if since >= until {
+            return Err(Problem::invalid(
+                "invalid_field",
+                "O fim do período (until) deve vir depois do início (since).",
+            )
+            .into());
+        } else if !(1..=1000).contains(&per_second) {
+            return Err(
+                Problem::invalid("invalid_field", "O ritmo (perSecond) deve ser de 1 a 1000 por segundo.").into()
+            );
+        } else if webhook.paused {
+            return Err(Problem::conflict(
+                "webhook_paused",
+                "Este webhook está pausado. Ele precisa ser retomado antes.",
+            )
+            .into());
+        }
+        let mut row = RecoveryRow {
+            id: self.new_key(self.now()),
+            merchant_id: scope.merchant.key,
+            webhook_id: webhook.id.0,
+            target_id: webhook.target,
+            actor: scope.caller.actor.to_string(),
+            status: run::RUNNING.to_owned(),
+            next_key: first_key_at(since),
+            end_key: first_key_at(until.min(self.now() + 1)),
+            per_second,
+            total: 0,
+            amount_cents: 0,
+            succeeded: 0,
+            failed: 0,
+            leased_until: 0,
+        };
+        self.catch_up_fully().await?;
+        let mut keys = row.next_key..row.end_key;
+        while !keys.is_empty() {
+            for missing in self.next_missing(row.merchant_id, &webhook, &mut keys, COUNTED_AT_ONCE).await? {
+                row.total += 1;
+                row.amount_cents = row.amount_cents.saturating_add(missing.event.amount.unwrap_or(0));
+            }
+        }
+        Ok((row, webhook))
+    }
+
+    pub async fn start_recovery(&self, scope: &Scope, order: &RecoveryOrder) -> Result<Recovery> {
+        let (row, webhook) = self.draft_recovery(scope, order).await?;
+        let mut tx = self.store.begin().await?;
+        if !tx.add_recovery(&row).await? {
+            return Err(
+                Problem::conflict("recovery_running", "Este webhook já tem uma recuperação em andamento.").into()
+            );
+        }
+        tx.close_recovery_request(row.merchant_id).await?;
+        let detail = format!("{} para {}", format::plural(row.total, "evento", "eventos"), webhook.described());
+        tx.audit(self.entry(scope, Action::RecoveryStarted, &detail)).await?;
+        tx.commit().await?;
+        // If this fails, the next round on any node starts it.
+        self.adopt_recoveries().await.ok();
+        Ok(row.view())
+    }
+
+    /// The newest twenty.
+    pub async fn recoveries(&self, scope: &Scope) -> Result<Vec<Recovery>> {
+        Ok(self.store.recoveries_of(scope.merchant.key).await?.iter().map(RecoveryRow::view).collect())
+    }
+
+    pub async fn recovery(&self, scope: &Scope, id: &str) -> Result<Recovery> {
+        let row = self.store.recovery(id.parse().map_or(0, |RecoveryId(key)| key)).await?;
+        let row = row.filter(|row| row.merchant_id == scope.merchant.key);
+        Ok(row.ok_or_else(|| Problem::not_found("Recuperação não encontrada."))?.view())
+    }
+
+    /// What is already under way, about a second's worth, still finishes.
+    pub async fn cancel_recovery(&self, scope: &Scope, id: &str) -> Result<Recovery> {
+        scope.caller.require_staff(Right::Support)?;
+        let found = self.recovery(scope, id).await?.recovery_id;
+        let mut tx = self.store.begin().await?;
+        if tx.cancel_recovery(found.0).await? {
+            tx.audit(self.entry(scope, Action::RecoveryCancelled, &found.to_string())).await?;
+        }
+        tx.commit().await?;
+        self.recovery(scope, id).await
+    }
+
+    pub async fn request_recovery(&self, scope: &Scope, note: &str) -> Result<()> {
+        scope.caller.require(Right::Resend)?;
+        let (actor, note) = (scope.caller.actor.to_string(), text::line("mensagem", note, 500)?.to_owned());
+        let mut tx = self.store.begin().await?;
+        tx.request_recovery(&RequestRow { merchant_id: scope.merchant.key, actor, note, asked_at: self.now() }).await?;
+        tx.audit(self.entry(scope, Action::RecoveryRequested, "")).await?;
+        tx.commit().await
+    }
+
+    pub async fn dismiss_recovery_request(&self, scope: &Scope) -> Result<()> {
+        scope.caller.require(Right::Support)?;
+        let mut tx = self.store.begin().await?;
+        tx.close_recovery_request(scope.merchant.key).await?;
+        tx.audit(self.entry(scope, Action::RequestDismissed, "")).await?;
+        tx.commit().await
+    }
+
+    pub async fn recovery_request(&self, scope: &Scope) -> Result<Option<RecoveryRequest>> {
+        Ok(self.requests_of(Some(scope.merchant.key)).await?.pop())
+    }
+
+    pub(crate) async fn requests_of(&self, merchant: Option<i64>) -> Result<Vec<RecoveryRequest>> {
+        let mut requests = Vec::new();
+        for RequestRow { merchant_id, actor, note, asked_at } in self.store.recovery_requests(merchant).await? {
+            requests.push(RecoveryRequest {
+                merchant: self.cached_merchant(merchant_id).await?.view(),
+                actor,
+                note,
+                asked_at,
+            });
+        }
+        Ok(requests)
+    }
+}

@@ -1,0 +1,92 @@
+//! How each URL has been answering, and who is in trouble.
+
+use infi_domain::Millis;
+use infi_domain::health::Health;
+use sqlx::FromRow;
+
+use super::bulk::{Action, Bulk, row};
+use super::{Store, Writes, sql};
+use crate::error::Result;
+
+#[derive(FromRow, Default)]
+pub struct HealthRow {
+    pub target_id: i64,
+    pub merchant_id: i64,
+    last_success_at: Option<Millis>,
+    failures: i64,
+    first_failure_at: Option<Millis>,
+    incident_at: Option<Millis>,
+    is_failing: i64,
+    pub last_outcome: Option<i64>,
+    pub last_delivery: Option<i64>,
+}
+
+impl HealthRow {
+    pub fn health(&self) -> Health {
+        let Self { last_success_at, failures, first_failure_at, incident_at, .. } = *self;
+        Health { last_success_at, failures, first_failure_at, incident_at, is_failing: self.is_failing != 0 }
+    }
+}
+
+static HEALTH: Bulk = Bulk {
+    table: "health",
+    columns: &[
+        "target_id",
+        "merchant_id",
+        "last_success_at",
+        "failures",
+        "first_failure_at",
+        "incident_at",
+        "is_failing",
+        "last_outcome",
+        "last_delivery",
+    ],
+    action: Action::Insert(
+        "ON CONFLICT (target_id) DO UPDATE SET last_success_at = excluded.last_success_at, failures = excluded.failures,
+            first_failure_at = excluded.first_failure_at, incident_at = excluded.incident_at,
+            is_failing = excluded.is_failing, last_outcome = excluded.last_outcome, last_delivery = excluded.last_delivery",
+    ),
+};
+
+impl Writes {
+    /// `last_failure` is an outcome's code and its delivery.
+    pub fn save_health(&mut self, target: i64, merchant: i64, health: Health, last_failure: Option<(i64, i64)>) {
+        let Health { last_success_at: success, failures, first_failure_at: since, incident_at, is_failing } = health;
+        let (outcome, delivery) = last_failure.unzip();
+        self.push(
+            &HEALTH,
+            row![target, merchant, success, failures, since, incident_at, is_failing, outcome, delivery],
+        );
+    }
+}
+
+#[derive(FromRow)]
+pub struct TroubleRow {
+    #[sqlx(flatten)]
+    pub health: HealthRow,
+    pub backlog: i64,
+    pub unnotified_cents: i64,
+}
+
+impl Store {
+    pub async fn health_of(&self, targets: &[i64]) -> Result<Vec<HealthRow>> {
+        sql("SELECT * FROM health WHERE target_id = ANY($1)").bind(targets).all(self).await
+    }
+
+    /// The failing URLs that a webhook still has, by their merchant's unnotified money and then backlog.
+    pub async fn worst_troubles(&self) -> Result<Vec<TroubleRow>> {
+        sql("SELECT h.*,
+                (SELECT CAST(coalesce(sum(total), 0) AS BIGINT) FROM delivery_groups
+                    WHERE merchant_id = h.merchant_id AND state = 0) AS backlog,
+                (SELECT CAST(coalesce(sum(amount_cents), 0) AS BIGINT) FROM transaction_groups
+                    WHERE merchant_id = h.merchant_id AND unnotified = 1) AS unnotified_cents
+            FROM health h WHERE is_failing = 1 AND EXISTS (SELECT 1 FROM webhooks WHERE target_id = h.target_id)
+            ORDER BY unnotified_cents DESC, backlog DESC, target_id LIMIT 50")
+        .all(self)
+        .await
+    }
+
+    pub async fn queue_depth(&self) -> Result<i64> {
+        sql("SELECT CAST(coalesce(sum(total), 0) AS BIGINT) FROM delivery_groups WHERE state = 0").scalar(self).await
+    }
+}

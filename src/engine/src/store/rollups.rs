@@ -1,0 +1,77 @@
+//! Counts by hour and by day, for the charts.
+
+use infi_domain::Millis;
+use infi_domain::latency::EDGES;
+use sqlx::FromRow;
+
+use super::bulk::{Action, Bulk, row};
+use super::query::Value;
+use super::{Store, Writes, sql};
+use crate::error::Result;
+
+/// Deliveries that are pending, succeeded and failed, then answers in each latency bucket.
+pub type Counts = [i64; 3 + EDGES.len()];
+
+macro_rules! counters {
+    ($first:ident $(, $name:ident)*) => {
+        static ROLLUPS: Bulk = Bulk {
+            table: "rollups",
+            columns: &["span", "start", "merchant_id", stringify!($first), $(stringify!($name)),*],
+            action: Action::Insert(concat!(
+                "ON CONFLICT (span, start, merchant_id) DO UPDATE SET ",
+                counters!(@add $first), $(", ", counters!(@add $name)),*
+            )),
+        };
+
+        #[derive(FromRow)]
+        struct RollupRow {
+            start: Millis,
+            $first: i64,
+            $($name: i64),*
+        }
+
+        impl RollupRow {
+            fn counts(&self) -> Counts {
+                [self.$first, $(self.$name),*]
+            }
+        }
+    };
+    (@add $name:ident) => { concat!(stringify!($name), " = rollups.", stringify!($name), " + excluded.", stringify!($name)) };
+}
+
+counters!(
+    pending,
+    success,
+    failed,
+    within_5,
+    within_10,
+    within_25,
+    within_50,
+    within_75,
+    within_100,
+    within_150,
+    within_200,
+    within_300,
+    within_500,
+    within_750,
+    within_1000,
+    within_2000,
+    within_4000,
+    within_6000,
+    within_8000
+);
+
+impl Writes {
+    pub fn add_to_rollup(&mut self, (span, start, merchant): (Millis, Millis, i64), change: Counts) {
+        let key: [Value; 3] = row![span, start, merchant];
+        self.values_of(&ROLLUPS).extend(key.into_iter().chain(change.map(Value::from)));
+    }
+}
+
+impl Store {
+    pub async fn rollups(&self, merchant: i64, span: Millis, starts: &[Millis]) -> Result<Vec<(Millis, Counts)>> {
+        let select = sql("SELECT * FROM rollups WHERE span = $1 AND start = ANY($2) AND merchant_id = $3");
+        let rows: Vec<RollupRow> = select.bind(span).bind(starts).bind(merchant).all(self).await?;
+        Ok(rows.iter().map(|row| (row.start, row.counts())).collect())
+    }
+}
