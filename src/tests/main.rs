@@ -19,14 +19,22 @@ macro_rules! on_both {
     };
 }
 
+mod access;
+mod alerts;
 mod answers;
 mod commands;
 mod crashes;
+mod guide;
 mod history;
+mod masking;
+mod people;
 mod publishing;
 mod queue;
+mod reconciliation;
+mod recoveries;
 mod resending;
 mod retries;
+mod self_service;
 mod sessions;
 mod support;
 mod urls;

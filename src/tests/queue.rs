@@ -54,12 +54,12 @@ async fn a_backlog_drains_at_the_servers_pace_and_new_events_pass_it(db: Db) {
     app.advance(SECOND);
     api.change(&webhook, json!({ "paused": false })).await;
     receiver.request(50).await;
-    let new = json!(api.publish(paid("new")).await);
+    let new = api.publish_many(10).await;
 
-    eventually("every record", async || (app.db.count("attempts").await == 601).then_some(())).await;
+    eventually("every record", async || (app.db.count("attempts").await == 610).then_some(())).await;
     let turned_away = app.db.count("attempts WHERE outcome = 429").await;
-    assert!(turned_away < 60, "{turned_away} of 601 were turned away");
-    assert!(receiver.event_ids().iter().position(|id| *id == new) < Some(500));
+    assert!(turned_away < 60, "{turned_away} of 610 were turned away");
+    assert!(receiver.event_ids().iter().rposition(|id| new.contains(id)) < Some(500));
 }
 
 struct PanicsOnce(AtomicBool);

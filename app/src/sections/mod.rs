@@ -52,7 +52,7 @@ impl Section {
 /// `flash` is the result of the section's last form. It comes from the browser, and is only ever shown back.
 #[server(prefix = "/fn", endpoint = "section", input = Json)]
 async fn draw_section(section: Section, query: String, flash: Option<Flash>) -> Result<String, Failure> {
-    draw::draw(section, &query, flash).await
+    Box::pin(draw::draw(section, &query, flash)).await
 }
 
 /// Whether drawing it again would take away a focus or a selection.

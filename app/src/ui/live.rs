@@ -25,7 +25,8 @@ where
 {
     let state = state();
     let resource = Resource::new(key, move |key| {
-        let loading = load(state.account(), key.clone(), None);
+        // On the server this is the whole function, which the library would copy about the stack.
+        let loading = Box::pin(load(state.account(), key.clone(), None));
         async move { (key, loading.await) }
     });
     let loaded = move || match resource.get()? {

@@ -10,6 +10,8 @@ use crate::{Millis, SECOND};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+pub type Headers = [(&'static str, String); 9];
+
 pub struct Request {
     event: String,
     event_id: String,
@@ -35,8 +37,7 @@ impl Request {
         digests
     }
 
-    /// The headers and the body.
-    pub fn into_parts(self, digests: &[u8], version: &str) -> ([(&'static str, String); 9], String) {
+    pub fn headers(&self, digests: &[u8], version: &str) -> Headers {
         let mut digests = digests.chunks(32);
         let infi = infi_header(digests.next().unwrap_or_default());
         let mut standard = String::with_capacity(48);
@@ -44,17 +45,16 @@ impl Request {
             standard.push_str(if standard.is_empty() { "v1," } else { " v1," });
             STANDARD.encode_string(digest, &mut standard);
         }
-        let headers = [
+        [
             ("Content-Type", "application/json".to_owned()),
             ("User-Agent", ["INFI-Webhooks/", version].concat()),
-            ("X-Infi-Event", self.event),
+            ("X-Infi-Event", self.event.clone()),
             ("X-Infi-Event-Id", self.event_id.clone()),
             ("X-Infi-Timestamp", self.timestamp.clone()),
             ("X-Infi-Signature", infi),
-            ("webhook-id", self.event_id),
-            ("webhook-timestamp", self.timestamp),
+            ("webhook-id", self.event_id.clone()),
+            ("webhook-timestamp", self.timestamp.clone()),
             ("webhook-signature", standard),
-        ];
-        (headers, self.body)
+        ]
     }
 }

@@ -67,7 +67,9 @@ fn digest(key: &Hmac<Sha256>, parts: &[&[u8]]) -> Digest {
 }
 
 pub fn infi_header(digest: &[u8]) -> String {
-    ["sha256=", &hex::encode(digest)].concat()
+    let mut digits = [0; 64];
+    hex::encode_to_slice(digest, &mut digits).ok();
+    ["sha256=", &String::from_utf8_lossy(&digits)].concat()
 }
 
 #[cfg(test)]

@@ -105,7 +105,7 @@ impl Engine {
         if key.as_bytes().ct_eq(self.settings.platform_key.as_bytes()).into() {
             return Ok(Platform(()).into());
         }
-        let owner = Box::pin(self.store.api_key_owner(token_hash(API_KEY, key))).await?;
+        let owner = self.store.api_key_owner(token_hash(API_KEY, key)).await?;
         let (id, merchant) =
             owner.ok_or_else(|| Problem::unauthorized("A chave de API é inválida ou foi revogada."))?;
         let spent = self.settings.api_calls.spend(self.api_calls.lock().entry(merchant).or_default(), self.now());

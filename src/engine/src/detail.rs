@@ -78,7 +78,8 @@ impl Reading<'_> {
 
     fn attempt(&self, row: AttemptRow) -> Result<view::Attempt> {
         let outcome = Outcome::from_code(row.outcome).ok_or(Error::Corrupt("an attempt's outcome"))?;
-        let (ours, body) = self.request(row.started_at).into_parts(&row.signatures, &row.sender_version);
+        let request = self.request(row.started_at);
+        let ours = request.headers(&row.signatures, &row.sender_version);
         let private = row.private_headers.iter().flat_map(|names| names.lines()).map(|name| (name, HIDDEN.to_owned()));
         let request_headers = private.chain(ours).map(|(name, value)| (name.to_owned(), value)).collect();
 
@@ -106,7 +107,7 @@ impl Reading<'_> {
             error_code: outcome.fault(),
             diagnosis,
             request_headers,
-            request_body: self.body(body),
+            request_body: self.body(request.body),
             response_headers,
             response_excerpt,
         })

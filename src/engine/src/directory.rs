@@ -74,7 +74,7 @@ impl Engine {
         let cached = self.directory.merchants.read().get(&key).cloned();
         match cached {
             Some(merchant) => Ok(merchant),
-            None => Box::pin(self.current_merchant(key)).await,
+            None => self.current_merchant(key).await,
         }
     }
 
@@ -82,7 +82,7 @@ impl Engine {
         let Ok(public_id) = text::merchant_id(public_id) else { return Ok(None) };
         let mut key = self.directory.keys.read().get(public_id).copied();
         if key.is_none() {
-            key = Box::pin(self.store.merchant_key(public_id)).await?;
+            key = self.store.merchant_key(public_id).await?;
             self.directory.keys.write().extend(key.map(|key| (public_id.to_owned(), key)));
         }
         let Some(key) = key else { return Ok(None) };

@@ -1,17 +1,21 @@
 //! Starts retries and backlog: it claims from the queue only what can be sent at once.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use infi_domain::delivery::Trigger;
+use infi_domain::id::DeliveryId;
 use infi_domain::outcome::{Fault, Outcome};
 use rustc_hash::FxHashMap;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::Engine;
 use crate::clock::duration;
+use crate::directory::Merchant;
 use crate::error::Result;
-use crate::lanes::{Demand, Slot};
+use crate::lanes::{Demand, Slot, Traffic};
+use crate::model::Delivery;
 use crate::send::Parcel;
 use crate::writer::Amendment;
 
@@ -30,21 +34,26 @@ impl Engine {
                     tracing::warn!(%error, "the queue could not be read");
                 }
             }
-            let now = self.now();
-            let demand = self.lanes.claims(now, started >= next_turn);
-            if demand.down_are_waiting && started >= next_turn {
-                next_turn = started + TURN_OF_THE_DOWN;
-            }
-            if !demand.claims.is_empty() {
-                if let Err(error) = self.claim(&demand).await {
+            let (mut wake, mut has_claimed, is_their_turn) = (next_poll, false, started >= next_turn);
+            for traffic in [Traffic::NewEvents, Traffic::Backlog] {
+                let now = self.now();
+                let demand = self.lanes.demand(traffic, now, is_their_turn);
+                wake = wake.min(started + poll.min(duration(demand.next_due - now)));
+                if demand.down_are_waiting {
+                    next_turn = if is_their_turn { started + TURN_OF_THE_DOWN } else { next_turn };
+                    wake = wake.min(next_turn);
+                }
+                has_claimed |= !demand.claims.is_empty();
+                if let Err(error) = self.claim(demand).await {
                     tracing::warn!(%error, "due deliveries could not be claimed");
                     sleep(poll / 4).await;
                 }
+            }
+            if has_claimed {
                 continue;
             }
-            let wake = next_poll.min(started + poll.min(duration(demand.next_due - now)));
             tokio::select! {
-                () = sleep_until(if demand.down_are_waiting { wake.min(next_turn) } else { wake }) => {}
+                () = sleep_until(wake) => {}
                 () = self.lanes.changed.notified() => {}
                 () = self.life.stopping.cancelled() => {}
             }
@@ -54,7 +63,7 @@ impl Engine {
     /// Finds what nothing announced: work from before a restart, or from another node.
     async fn poll_queue(&self) -> Result<()> {
         for backlog in self.store.backlogs().await?.into_iter().filter(|backlog| backlog.paused == Some(0)) {
-            self.lanes.expect(backlog.merchant_id, backlog.target_id, backlog.due_at);
+            self.lanes.expect(backlog.merchant_id, backlog.target_id, backlog.due_at, Traffic::Backlog);
         }
         Ok(())
     }
@@ -66,31 +75,31 @@ impl Engine {
         self.store.break_leases(&targets, now, now + self.settings.lease()).await
     }
 
-    async fn claim(&self, demand: &Demand) -> Result<()> {
-        let mut claims = Vec::with_capacity(demand.claims.len());
-        for (claim, merchant) in demand.claims.iter().zip(&demand.merchants) {
-            let is_active = |merchant: &crate::directory::Merchant| {
-                merchant.webhook_at(claim.target).is_some_and(|webhook| !webhook.paused)
-            };
-            match is_active(&*self.cached_merchant(*merchant).await?)
-                || is_active(&*self.current_merchant(*merchant).await?)
+    async fn claim(&self, Demand { traffic, claims: wanted, .. }: Demand) -> Result<()> {
+        let mut claims = Vec::with_capacity(wanted.len());
+        for claim in wanted {
+            let is_active = |merchant: Arc<Merchant>| merchant.webhook_at(claim.target).is_some_and(|one| !one.paused);
+            match is_active(self.cached_merchant(claim.merchant).await?)
+                || is_active(self.current_merchant(claim.merchant).await?)
             {
-                true => claims.push(*claim),
-                false => self.lanes.settle(claim.target, None),
+                true => claims.push(claim),
+                false => self.lanes.settle(claim.target, None, traffic),
             }
         }
-        let Some(due_from) = claims.iter().map(|claim| claim.due_from).min() else { return Ok(()) };
+        if claims.is_empty() {
+            return Ok(());
+        }
         let now = self.now();
         let leased_until = now + self.settings.lease();
         let ids = self.store.claim(&claims, now, leased_until).await?;
 
-        let targets: Vec<i64> = claims.iter().map(|claim| claim.target).collect();
-        let events: Vec<i64> = ids.iter().map(|id| infi_domain::id::DeliveryId(*id).event().0).collect();
+        let merchants: Vec<i64> = claims.iter().map(|claim| claim.merchant).collect();
+        let events: Vec<i64> = ids.iter().map(|id| DeliveryId(*id).event().0).collect();
         let (deliveries, payloads, next_due, ()) = tokio::try_join!(
             self.store.deliveries(&ids),
             self.store.payloads(&events),
-            self.store.next_due(&targets, due_from),
-            self.refresh_merchants(&demand.merchants),
+            self.store.next_due(&claims),
+            self.refresh_merchants(&merchants),
         )?;
         let payloads: FxHashMap<i64, Bytes> = payloads.into_iter().map(|(id, payload)| (id, payload.into())).collect();
         // After a long stall, the row just read may already be under another node's lease.
@@ -99,17 +108,20 @@ impl Engine {
             match (merchant.webhook_at(delivery.target), payloads.get(&delivery.event.id.0)) {
                 (None, _) => self.writer.amend_later(delivery, Amendment::UrlRemoved),
                 (Some(webhook), Some(payload)) if !webhook.paused => {
-                    let slot = self.lanes.slot_for_backlog(merchant.key, delivery.target);
+                    let slot = self.lanes.slot_for_claimed(merchant.key, delivery.target, traffic);
                     self.start_attempt(Parcel { delivery, webhook: webhook.clone(), payload: payload.clone() }, slot);
                 }
                 _ => self.release(delivery),
             }
         }
-        next_due.into_iter().for_each(|(target, due_at)| self.lanes.settle(target, due_at));
+        for (target, due_at) in next_due {
+            // Retries still to come are the backlog's to claim.
+            self.lanes.settle(target, due_at.filter(|due_at| traffic == Traffic::Backlog || *due_at <= now), traffic);
+        }
         Ok(())
     }
 
-    fn release(&self, delivery: crate::model::Delivery) {
+    fn release(&self, delivery: Delivery) {
         let lease = delivery.progress.lease;
         self.writer.amend_later(delivery, Amendment::Released(lease));
     }

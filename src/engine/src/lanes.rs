@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use infi_domain::Millis;
 use infi_domain::outcome::Outcome;
 use infi_domain::window::{self, Window};
+use infi_domain::{Millis, SECOND};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tokio::sync::Notify;
@@ -17,14 +17,36 @@ const PER_CLAIM: usize = 512;
 /// Servers that are down can fail thousands of times a second. Together they get this many per turn.
 const PER_TURN_OF_THE_DOWN: usize = 8;
 
+/// The two that share a lane's window.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Traffic {
+    NewEvents,
+    Backlog,
+}
+
 #[derive(Default)]
 struct Lane {
     window: Window,
-    new_events: usize,
-    backlog: usize,
+    /// In flight, by `Traffic`.
+    busy: [usize; 2],
 }
 
-/// A lane with deliveries in the queue.
+impl Lane {
+    /// While there is a backlog, new events are sure of a quarter of the window and may use half.
+    fn room(&self, traffic: Traffic, has_backlog: bool) -> usize {
+        let (size, [new_events, backlog]) = (self.window.size(), self.busy);
+        let (free, quarter) = (size.saturating_sub(new_events + backlog), size.div_ceil(4));
+        match traffic {
+            Traffic::Backlog => free.min((size - quarter).saturating_sub(backlog)),
+            Traffic::NewEvents if has_backlog => {
+                free.min((size / 2).saturating_sub(new_events)).max(quarter.saturating_sub(new_events))
+            }
+            Traffic::NewEvents => free,
+        }
+    }
+}
+
+/// A place in a lane's queue from which to claim.
 struct Waiting {
     merchant: i64,
     due_at: Millis,
@@ -37,11 +59,18 @@ struct Waiting {
 #[derive(Default)]
 struct State {
     lanes: FxHashMap<i64, Lane>,
-    waiting: FxHashMap<i64, Waiting>,
+    /// By `Traffic`: where new events that found no slot begin, and the head of the queue.
+    waiting: [FxHashMap<i64, Waiting>; 2],
     per_merchant: FxHashMap<i64, usize>,
     in_flight: usize,
     turns: u64,
     open: bool,
+}
+
+impl State {
+    fn has_backlog_by(&self, target: i64, at: Millis) -> bool {
+        self.waiting[Traffic::Backlog as usize].get(&target).is_some_and(|waiting| waiting.due_at <= at)
+    }
 }
 
 pub struct Lanes {
@@ -56,9 +85,16 @@ pub struct Slot {
     lanes: Arc<Lanes>,
     merchant: i64,
     target: i64,
-    from_backlog: bool,
+    traffic: Traffic,
     round: u32,
     pub result: Option<(Outcome, Millis)>,
+}
+
+pub struct Demand {
+    pub traffic: Traffic,
+    pub claims: Vec<Claim>,
+    pub next_due: Millis,
+    pub down_are_waiting: bool,
 }
 
 impl Lanes {
@@ -70,70 +106,76 @@ impl Lanes {
         self.state.lock().open = open;
     }
 
-    /// How many more requests the caps let a lane start. The last quarter of the global cap is kept for
-    /// lanes that have almost nothing in flight.
-    fn room(&self, state: &mut State, merchant: i64, target: i64, promised: usize) -> usize {
-        let lane = state.lanes.entry(target).or_default();
-        let (busy, taken) = (lane.new_events + lane.backlog, state.in_flight + promised);
+    /// How many more requests a lane may start. The last quarter of the global cap is kept for lanes that
+    /// have almost nothing in flight.
+    fn room(
+        &self,
+        state: &mut State,
+        (merchant, target): (i64, i64),
+        traffic: Traffic,
+        now: Millis,
+        promised: usize,
+    ) -> usize {
+        let has_backlog = state.has_backlog_by(target, now);
+        let (lane, taken) = (state.lanes.entry(target).or_default(), state.in_flight + promised);
         let shared = (self.most * 3 / 4).saturating_sub(taken);
-        let reserved = window::SMALLEST.saturating_sub(busy).min(self.most.saturating_sub(taken));
+        let reserved = window::SMALLEST.saturating_sub(lane.busy.iter().sum()).min(self.most.saturating_sub(taken));
         let of_merchant = PER_MERCHANT.saturating_sub(state.per_merchant.get(&merchant).copied().unwrap_or(0));
-        let room = lane.window.size().saturating_sub(busy).min(shared.min(of_merchant).max(reserved));
-        if state.open { room } else { 0 }
+        if state.open { lane.room(traffic, has_backlog).min(shared.min(of_merchant).max(reserved)) } else { 0 }
     }
 
-    /// While older deliveries are due, new events get at most half the window.
     pub fn slot_for_new_event(self: &Arc<Self>, merchant: i64, target: i64, now: Millis) -> Option<Slot> {
         let mut state = self.state.lock();
-        let room = self.room(&mut state, merchant, target, 0);
-        let has_backlog = state.waiting.get(&target).is_some_and(|waiting| waiting.due_at <= now);
-        let lane = &state.lanes[&target];
-        let within_share = !has_backlog || lane.new_events < lane.window.size() / 2;
-        (room > 0 && within_share).then(|| self.take(&mut state, merchant, target, false))
+        let room = self.room(&mut state, (merchant, target), Traffic::NewEvents, now, 0);
+        (room > 0).then(|| self.take(&mut state, merchant, target, Traffic::NewEvents))
     }
 
-    /// For a delivery claimed within what `claims` allowed.
-    pub fn slot_for_backlog(self: &Arc<Self>, merchant: i64, target: i64) -> Slot {
-        self.take(&mut self.state.lock(), merchant, target, true)
+    /// For a delivery claimed within what `demand` allowed.
+    pub fn slot_for_claimed(self: &Arc<Self>, merchant: i64, target: i64, traffic: Traffic) -> Slot {
+        self.take(&mut self.state.lock(), merchant, target, traffic)
     }
 
-    fn take(self: &Arc<Self>, state: &mut State, merchant: i64, target: i64, from_backlog: bool) -> Slot {
+    fn take(self: &Arc<Self>, state: &mut State, merchant: i64, target: i64, traffic: Traffic) -> Slot {
         state.in_flight += 1;
         *state.per_merchant.entry(merchant).or_default() += 1;
         let lane = state.lanes.entry(target).or_default();
-        *if from_backlog { &mut lane.backlog } else { &mut lane.new_events } += 1;
-        Slot { lanes: self.clone(), merchant, target, from_backlog, round: lane.window.round, result: None }
+        lane.busy[traffic as usize] += 1;
+        Slot { lanes: self.clone(), merchant, target, traffic, round: lane.window.round, result: None }
     }
 
     /// Announces that the queue holds something for `target` at `due_at`.
-    pub fn expect(&self, merchant: i64, target: i64, due_at: Millis) {
-        let mut state = self.state.lock();
-        let never = Waiting { merchant, due_at: Millis::MAX, announced: Millis::MAX, turn: 0 };
-        let waiting = state.waiting.entry(target).or_insert(never);
-        waiting.announced = waiting.announced.min(due_at);
-        if due_at < waiting.due_at {
-            waiting.due_at = due_at;
-            self.changed.notify_one();
-        }
-    }
-
-    /// What a claim found to come next for `target`.
-    pub fn settle(&self, target: i64, due_at: Option<Millis>) {
-        let mut state = self.state.lock();
-        if let Some(waiting) = state.waiting.get_mut(&target) {
-            waiting.due_at = waiting.announced.min(due_at.unwrap_or(Millis::MAX));
-            if waiting.due_at == Millis::MAX {
-                state.waiting.remove(&target);
+    pub fn expect(&self, merchant: i64, target: i64, due_at: Millis, traffic: Traffic) {
+        let state = &mut *self.state.lock();
+        // New events need a place of their own only behind a backlog that is not about to clear.
+        let passes = traffic == Traffic::NewEvents && state.has_backlog_by(target, due_at - SECOND);
+        for queue in &mut state.waiting[usize::from(!passes)..] {
+            let never = Waiting { merchant, due_at: Millis::MAX, announced: Millis::MAX, turn: 0 };
+            let waiting = queue.entry(target).or_insert(never);
+            waiting.announced = waiting.announced.min(due_at);
+            if due_at < waiting.due_at {
+                waiting.due_at = due_at;
+                self.changed.notify_one();
             }
         }
     }
 
-    /// What can start now from the queue. The backlog leaves a quarter of each window to new events.
-    pub fn claims(&self, now: Millis, turn_of_the_down: bool) -> Demand {
+    /// What a claim found to come next for `target`.
+    pub fn settle(&self, target: i64, due_at: Option<Millis>, traffic: Traffic) {
+        let queue = &mut self.state.lock().waiting[traffic as usize];
+        if let Some(waiting) = queue.get_mut(&target) {
+            waiting.due_at = waiting.announced.min(due_at.unwrap_or(Millis::MAX));
+            if waiting.due_at == Millis::MAX {
+                queue.remove(&target);
+            }
+        }
+    }
+
+    /// What can start now from the queue.
+    pub fn demand(&self, traffic: Traffic, now: Millis, turn_of_the_down: bool) -> Demand {
         let state = &mut *self.state.lock();
-        let mut demand = Demand { next_due: Millis::MAX, ..Demand::default() };
+        let mut demand = Demand { traffic, claims: Vec::new(), next_due: Millis::MAX, down_are_waiting: false };
         let mut due = Vec::new();
-        for (target, waiting) in &state.waiting {
+        for (target, waiting) in &state.waiting[traffic as usize] {
             match waiting.due_at <= now {
                 true => due.push((waiting.turn, *target, waiting.merchant)),
                 false => demand.next_due = demand.next_due.min(waiting.due_at),
@@ -142,34 +184,21 @@ impl Lanes {
         due.sort_unstable();
         let (mut promised, mut left_for_the_down) = (0, if turn_of_the_down { PER_TURN_OF_THE_DOWN } else { 0 });
         for (_, target, merchant) in due {
-            let room = self.room(state, merchant, target, promised);
-            let lane = &state.lanes[&target];
-            let size = lane.window.size();
-            let mut most = room.min((size - size.div_ceil(4)).saturating_sub(lane.backlog)).min(PER_CLAIM - promised);
-            if lane.window.is_down() && most > 0 {
+            let mut most = self.room(state, (merchant, target), traffic, now, promised).min(PER_CLAIM - promised);
+            if most > 0 && state.lanes[&target].window.is_down() {
                 demand.down_are_waiting = true;
                 most = most.min(left_for_the_down);
                 left_for_the_down -= most;
             }
-            if let Some(waiting) = state.waiting.get_mut(&target).filter(|_| most > 0) {
+            if let Some(waiting) = state.waiting[traffic as usize].get_mut(&target).filter(|_| most > 0) {
                 state.turns += 1;
                 (waiting.turn, waiting.announced) = (state.turns, Millis::MAX);
                 promised += most;
-                demand.claims.push(Claim { target, due_from: waiting.due_at, most });
-                demand.merchants.push(merchant);
+                demand.claims.push(Claim { merchant, target, due_from: waiting.due_at, most });
             }
         }
         demand
     }
-}
-
-#[derive(Default)]
-pub struct Demand {
-    pub claims: Vec<Claim>,
-    /// The merchant of each claim.
-    pub merchants: Vec<i64>,
-    pub next_due: Millis,
-    pub down_are_waiting: bool,
 }
 
 impl Drop for Slot {
@@ -180,10 +209,10 @@ impl Drop for Slot {
         state.per_merchant.entry(self.merchant).and_modify(|count| *count -= 1);
         let lane = state.lanes.entry(self.target).or_default();
         if let Some((outcome, took)) = self.result {
-            lane.window.learn(outcome, took, self.round, lane.new_events + lane.backlog);
+            lane.window.learn(outcome, took, self.round, lane.busy.iter().sum());
         }
-        *if self.from_backlog { &mut lane.backlog } else { &mut lane.new_events } -= 1;
-        if was_crowded || state.waiting.contains_key(&self.target) {
+        lane.busy[self.traffic as usize] -= 1;
+        if was_crowded || state.waiting.iter().any(|queue| queue.contains_key(&self.target)) {
             self.lanes.changed.notify_one();
         }
     }

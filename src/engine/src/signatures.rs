@@ -65,9 +65,9 @@ impl Engine {
         self.audit(scope, Action::RequestSigned, &parcel.delivery.id.to_string()).await?;
         let request = parcel.request(self.now());
         let signatures = parcel.webhook.sign(&request);
-        let (ours, body) = request.into_parts(&signatures, VERSION);
+        let ours = request.headers(&signatures, VERSION);
         let private = parcel.webhook.private_headers().into_iter().map(|(name, _)| (name, HIDDEN.to_owned()));
         let headers = private.chain(ours.map(|(name, value)| (name.to_owned(), value))).collect();
-        Ok(curl::command(url.address.as_str(), &headers, &body))
+        Ok(curl::command(url.address.as_str(), &headers, &request.body))
     }
 }

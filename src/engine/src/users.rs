@@ -72,6 +72,9 @@ impl Engine {
         password: Option<&str>,
     ) -> Result<UserRow> {
         let merchant_id = self.team(by, merchant).await?;
+        if role.is_staff() {
+            by.require_staff(Right::Operate)?;
+        }
         if role.is_staff() != merchant_id.is_none() {
             let rule = if role.is_staff() {
                 "é da equipe da INFI e não pertence a uma conta"

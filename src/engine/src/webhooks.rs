@@ -12,6 +12,7 @@ use infi_domain::{format, headers, mask, text, view};
 use crate::audit::Action;
 use crate::directory::Webhook;
 use crate::error::Result;
+use crate::lanes::Traffic;
 use crate::store::Tx;
 use crate::store::merchants::webhooks_of;
 use crate::{Engine, Scope};
@@ -208,7 +209,7 @@ impl Engine {
         // The rest only saves time: versions and the pruner make it right in any case.
         let Ok(merchant) = self.current_merchant(scope.merchant.key).await else { return Ok(()) };
         for webhook in merchant.webhooks.iter().filter(|webhook| !webhook.paused) {
-            self.lanes.expect(merchant.key, webhook.target, 0);
+            self.lanes.expect(merchant.key, webhook.target, 0, Traffic::Backlog);
         }
         if let Some(target) = left_behind {
             self.end_orphans(target, ENDED_AT_ONCE).await.ok();

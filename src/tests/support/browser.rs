@@ -26,13 +26,21 @@ impl Browser {
     pub async fn as_staff(app: &App, role: &str) -> Self {
         let (browser, email) = (Self::new(&app.url), format!("{role}@infi.test"));
         app.add_user(None, &email, role).await;
-        browser.sign_in(&email, PASSWORD).await.expect(200);
-        let secret = browser.totp_secret("/entrar?etapa=codigo").await;
+        browser.enrol(&email, PASSWORD, app.now()).await;
         browser
-            .post("session/code", &[("code", &infi_engine::totp_code(&secret, app.now()).unwrap())])
-            .await
-            .expect(200);
-        browser
+    }
+
+    /// Staff's first sign-in. Gives their authenticator's key.
+    pub async fn enrol(&self, email: &str, password: &str, now: i64) -> String {
+        self.sign_in(email, password).await.expect(200);
+        let secret = self.totp_secret("/entrar?etapa=codigo").await;
+        self.post("session/code", &[("code", &infi_engine::totp_code(&secret, now).unwrap())]).await.expect(200);
+        secret
+    }
+
+    pub async fn bytes(&self, path: &str) -> Vec<u8> {
+        let request = self.client.get(format!("{}{path}", self.url)).header("Cookie", self.cookie.lock().clone());
+        request.send().await.unwrap().bytes().await.unwrap().into()
     }
 
     /// The key that a page offers for an authenticator.

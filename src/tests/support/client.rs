@@ -62,6 +62,10 @@ impl Api {
         self
     }
 
+    pub fn with_key(self, key: &str) -> Self {
+        Self { key: key.into(), ..self }
+    }
+
     /// The same merchant, through a key of its own.
     pub async fn own_key(&self) -> Self {
         Self {

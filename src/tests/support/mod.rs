@@ -17,6 +17,7 @@ pub use browser::Browser;
 pub use client::{Answer, Api, http};
 pub use db::Db;
 pub use infi_domain::{DAY, HOUR, MINUTE, SECOND};
+pub use peer::infi_signature;
 pub use process::Process;
 pub use program::Program;
 pub use receiver::{Receiver, free_port, raw_server};

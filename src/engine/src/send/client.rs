@@ -1,13 +1,14 @@
 //! The HTTP client.
 
 use std::cell::Cell;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use bytes::Bytes;
 use infi_domain::outcome::Fault;
 use infi_domain::problem::Problem;
+use infi_domain::request::{Headers, Request as Signed, VERSION};
 use infi_domain::webhook_url::WebhookUrl;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Client, Method, Request, Response};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
@@ -70,30 +71,18 @@ impl Sender {
         self.side(url).1.check_on_save(url).await
     }
 
-    pub async fn post(
-        &self,
-        webhook: &Webhook,
-        ours: [(&'static str, String); 9],
-        body: Bytes,
-    ) -> Result<Response, Fault> {
+    pub async fn post(&self, webhook: &Webhook, signed: &Signed, signatures: &[u8]) -> Result<Response, Fault> {
         let (client, guard) = self.side(&webhook.url);
         if webhook.url.literal_address().is_some_and(|address| !guard.permits(address)) {
             return Err(Fault::ForbiddenAddress);
         }
-        let mut headers = HeaderMap::with_capacity(16);
-        let private = webhook.private_headers().into_iter().map(|(name, value)| (HeaderName::try_from(name), value));
-        for (name, value) in private.chain(ours.map(|(name, value)| (HeaderName::try_from(name), value))) {
-            // Both were checked when they were accepted.
-            if let (Ok(name), Ok(value)) = (name, HeaderValue::try_from(value)) {
-                headers.insert(name, value);
-            }
-        }
         let exchange = async {
             loop {
-                let mut request = Request::new(Method::POST, webhook.url.address.clone());
-                *request.headers_mut() = headers.clone();
-                *request.body_mut() = Some(body.clone().into());
-                match client.execute(request).await.map_err(|error| fault::classify(&error)) {
+                match client
+                    .execute(request(webhook, signed.headers(signatures, VERSION), signed.body.clone()))
+                    .await
+                    .map_err(|error| fault::classify(&error))
+                {
                     // The server closed an idle connection just as we reused it. That is no failure of its own.
                     Err(Fault::ConnectionClosed) if !CONNECTED.with(|connected| connected.replace(true)) => {}
                     result => return result,
@@ -102,6 +91,25 @@ impl Sender {
         };
         CONNECTED.scope(Cell::new(false), exchange).await
     }
+}
+
+fn request(webhook: &Webhook, ours: Headers, body: String) -> Request {
+    static NAMES: OnceLock<[HeaderName; 9]> = OnceLock::new();
+    // Ours are always the same, so they are parsed once, and kept for good to be shared without a count.
+    let forever = |name: &str| HeaderName::from_static(name.to_ascii_lowercase().leak());
+    let names = NAMES.get_or_init(|| ours.each_ref().map(|(name, _)| forever(name))).iter().cloned().map(Some);
+    let private = webhook.private_headers().into_iter().map(|(name, value)| (HeaderName::try_from(name).ok(), value));
+
+    let mut request = Request::new(Method::POST, webhook.url.address.clone());
+    request.headers_mut().reserve(12);
+    for (name, value) in private.chain(names.zip(ours.map(|(_, value)| value))) {
+        // Both were checked when they were accepted.
+        if let (Some(name), Ok(value)) = (name, HeaderValue::try_from(value)) {
+            request.headers_mut().insert(name, value);
+        }
+    }
+    *request.body_mut() = Some(body.into());
+    request
 }
 
 /// Mozilla's roots are built in, so the machine needs no certificate bundle.

@@ -12,7 +12,7 @@ use infi_domain::HIDDEN;
 use infi_domain::Millis;
 use infi_domain::delivery::{Finished, Trigger};
 use infi_domain::outcome::{Fault, Outcome};
-use infi_domain::request::{Request, VERSION};
+use infi_domain::request::Request;
 use reqwest::Response;
 use reqwest::header::HeaderMap;
 use tokio::time::{Instant, timeout_at};
@@ -110,8 +110,7 @@ impl Engine {
     pub(crate) async fn exchange(&self, webhook: &Webhook, request: Request, signatures: &[u8]) -> Answer {
         let started = Instant::now();
         let deadline = started + duration(self.settings.timeout);
-        let (headers, body) = request.into_parts(signatures, VERSION);
-        let posted = timeout_at(deadline, self.sender.post(webhook, headers, body.into())).await;
+        let posted = timeout_at(deadline, self.sender.post(webhook, &request, signatures)).await;
         let duration = millis(started.elapsed());
         match posted.unwrap_or(Err(Fault::Timeout)) {
             Ok(response) => Answer {

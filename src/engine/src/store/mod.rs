@@ -25,6 +25,7 @@ use std::path::PathBuf;
 
 pub use bulk::Writes;
 pub use copy::{backup, move_to_postgres};
+use futures_util::future::BoxFuture;
 pub use query::Tx;
 use query::{Sql, sql};
 use sqlx::migrate::MigrateError;
@@ -71,18 +72,20 @@ impl Store {
     }
 
     /// A transaction on the ledger, for the rare writes.
-    pub async fn begin(&self) -> Result<Tx> {
+    pub fn begin(&self) -> BoxFuture<'_, Result<Tx>> {
         match self {
-            Self::Sqlite(sqlite) => sqlite.begin().await,
-            Self::Postgres(postgres) => Ok(Tx::Postgres(postgres.pool.begin().await?)),
+            Self::Sqlite(sqlite) => Box::pin(sqlite.begin()),
+            Self::Postgres(postgres) => {
+                Box::pin(async { Ok(Tx::Postgres(postgres::in_time(postgres.pool.begin()).await?)) })
+            }
         }
     }
 
     /// Applies all the writes and syncs them, or none. `Error::Stale` means that a row was not as assumed.
-    pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
+    pub fn commit(&self, part: Part, writes: Writes) -> BoxFuture<'_, Result<()>> {
         match self {
-            Self::Sqlite(sqlite) => sqlite.commit(part, writes).await,
-            Self::Postgres(postgres) => postgres.commit(part, writes).await,
+            Self::Sqlite(sqlite) => Box::pin(sqlite.commit(part, writes)),
+            Self::Postgres(postgres) => Box::pin(postgres.commit(part, writes)),
         }
     }
 

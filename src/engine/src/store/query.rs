@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::sqlite::{SqliteArguments, SqliteRow};
 use sqlx::{Arguments, AssertSqlSafe, FromRow};
@@ -129,21 +130,28 @@ impl Sql {
     }
 
     /// Tells how many rows it changed.
-    pub async fn run(self, tx: &mut Tx) -> Result<u64> {
-        Ok(match tx {
-            Tx::Sqlite(tx, _) => self.for_sqlite()?.execute(&mut **tx).await?.rows_affected(),
-            Tx::Postgres(tx) => postgres::in_time(self.for_postgres()?.execute(&mut **tx)).await?.rows_affected(),
+    pub fn run(self, tx: &mut Tx) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move {
+            Ok(match tx {
+                Tx::Sqlite(tx, _) => self.for_sqlite()?.execute(&mut **tx).await?.rows_affected(),
+                Tx::Postgres(tx) => postgres::in_time(self.for_postgres()?.execute(&mut **tx)).await?.rows_affected(),
+            })
         })
     }
 
-    async fn fetch(self, link: Link<'_>) -> Result<Rows> {
-        Ok(match link {
-            Link::Reader(Store::Sqlite(sqlite)) => Rows::Sqlite(self.for_sqlite()?.fetch_all(&sqlite.readers).await?),
-            Link::Within(Tx::Sqlite(tx, _)) => Rows::Sqlite(self.for_sqlite()?.fetch_all(&mut **tx).await?),
-            Link::Reader(Store::Postgres(postgres)) => Rows::Postgres(postgres.fetch(self.for_postgres()?).await?),
-            Link::Within(Tx::Postgres(tx)) => {
-                Rows::Postgres(postgres::in_time(self.for_postgres()?.fetch_all(&mut **tx)).await?)
-            }
+    /// Boxed, like `run`: sqlx's futures take tens of kilobytes, and every caller's would hold and copy one.
+    fn fetch(self, link: Link<'_>) -> BoxFuture<'_, Result<Rows>> {
+        Box::pin(async move {
+            Ok(match link {
+                Link::Reader(Store::Sqlite(sqlite)) => {
+                    Rows::Sqlite(self.for_sqlite()?.fetch_all(&sqlite.readers).await?)
+                }
+                Link::Within(Tx::Sqlite(tx, _)) => Rows::Sqlite(self.for_sqlite()?.fetch_all(&mut **tx).await?),
+                Link::Reader(Store::Postgres(postgres)) => Rows::Postgres(postgres.fetch(self.for_postgres()?).await?),
+                Link::Within(Tx::Postgres(tx)) => {
+                    Rows::Postgres(postgres::in_time(self.for_postgres()?.fetch_all(&mut **tx)).await?)
+                }
+            })
         })
     }
 

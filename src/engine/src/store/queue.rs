@@ -11,6 +11,7 @@ pub(super) const TAKE_LEASE: &str = "due_at = $1, lease = version + 1, version =
 
 #[derive(Clone, Copy)]
 pub struct Claim {
+    pub merchant: i64,
     pub target: i64,
     /// Nothing is known to be due before this. Starting here skips index entries that await vacuum.
     pub due_from: Millis,
@@ -48,18 +49,23 @@ impl Store {
     pub async fn claim(&self, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<i64>> {
         match self {
             Self::Sqlite(sqlite) => sqlite.claim(claims.to_vec(), now, until).await,
-            Self::Postgres(postgres) => postgres.claim(claims, now, until).await,
+            Self::Postgres(postgres) => Box::pin(postgres.claim(claims, now, until)).await,
         }
     }
 
-    /// `(target, due time)` of what comes next for each, looking no further back than `from`.
-    pub async fn next_due(&self, targets: &[i64], from: Millis) -> Result<Vec<(i64, Option<Millis>)>> {
-        sql("SELECT t.id, (SELECT min(due_at) FROM deliveries WHERE target_id = t.id AND due_at >= $2)
-            FROM targets t WHERE t.id = ANY($1)")
-        .bind(targets)
-        .bind(from)
-        .all(self)
-        .await
+    /// `(target, due time)` of what comes next from where each claim started.
+    pub async fn next_due(&self, claims: &[Claim]) -> Result<Vec<(i64, Option<Millis>)>> {
+        let lanes = match self {
+            Self::Sqlite(_) => "(SELECT value AS target, $2 ->> key AS due_from FROM json_each($1)) lane",
+            Self::Postgres(_) => "unnest($1, $2) AS lane(target, due_from)",
+        };
+        let (targets, froms): (Vec<i64>, Vec<i64>) = claims.iter().map(|claim| (claim.target, claim.due_from)).unzip();
+        let next = "SELECT min(due_at) FROM deliveries WHERE target_id = lane.target AND due_at >= lane.due_from";
+        sql(format!("SELECT target, ({next}) FROM {lanes}"))
+            .bind(targets.as_slice())
+            .bind(froms.as_slice())
+            .all(self)
+            .await
     }
 
     /// Makes due now what is leased until some time in `now..=until`.

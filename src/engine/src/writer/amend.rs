@@ -10,6 +10,7 @@ use super::plan::Plan;
 use crate::Engine;
 use crate::error::Result;
 use crate::journal::Change;
+use crate::lanes::Traffic;
 use crate::model::{Attempt, Delivery};
 
 pub enum Amendment {
@@ -88,7 +89,7 @@ impl Plan {
             let event = &*before.event;
             self.writes.change_delivery(before, after);
             self.journal.moved(before, Some(before.progress), Some(after))?;
-            self.queued.extend(after.due_at.map(|due_at| (event.merchant, before.target, due_at)));
+            self.queued.extend(after.due_at.map(|due_at| (event.merchant, before.target, due_at, Traffic::Backlog)));
             if after.state == State::Success && before.progress.state != State::Success && event.name == PAID {
                 self.journal
                     .note(&Change::Notified { merchant: event.merchant, transaction_id: &event.transaction_id })?;

@@ -17,7 +17,7 @@ use super::Batch;
 use crate::directory::Merchant;
 use crate::error::Result;
 use crate::journal::{Change, Journal};
-use crate::lanes::Slot;
+use crate::lanes::{Slot, Traffic};
 use crate::model::{Delivery, IdempotencyKey};
 use crate::send::Parcel;
 use crate::store::{Part, Writes};
@@ -81,8 +81,8 @@ pub struct Plan {
     answers: Vec<Result<Vec<Receipt>, Problem>>,
     /// First attempts skip the queue: they are written already leased, and handed over in memory.
     first_attempts: Vec<(Parcel, Slot)>,
-    /// `(merchant, target, due time)` of what was left in the queue.
-    pub(super) queued: Vec<(i64, i64, Millis)>,
+    /// The merchant, target and due time of what was left in the queue.
+    pub(super) queued: Vec<(i64, i64, Millis, Traffic)>,
 }
 
 impl Plan {
@@ -152,7 +152,7 @@ impl Plan {
                     let parcel = Parcel { delivery, webhook: webhook.clone(), payload: submission.payload.clone() };
                     self.first_attempts.push((parcel, slot));
                 }
-                None if may_start => self.queued.push((merchant.key, webhook.target, now)),
+                None if may_start => self.queued.push((merchant.key, webhook.target, now, Traffic::NewEvents)),
                 None => {}
             }
         }
@@ -179,8 +179,8 @@ impl Plan {
         for (parcel, slot) in self.first_attempts {
             engine.start_attempt(parcel, slot);
         }
-        for (merchant, target, due_at) in self.queued {
-            engine.lanes.expect(merchant, target, due_at);
+        for (merchant, target, due_at, traffic) in self.queued {
+            engine.lanes.expect(merchant, target, due_at, traffic);
         }
         batch.amending.into_iter().for_each(super::Amending::acknowledge);
     }
