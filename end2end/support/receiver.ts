@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 
 export interface Received {
+  path?: string;
   headers: IncomingHttpHeaders;
   body: string;
 }
@@ -16,7 +17,7 @@ export class Receiver {
   answer: number | "hang up" | Promise<number> = 200;
 
   private server = createServer(async (request, response) => {
-    this.log.push({ headers: request.headers, body: await text(request) });
+    this.log.push({ path: request.url, headers: request.headers, body: await text(request) });
     const status = await this.answer;
     if (status === "hang up") response.destroy();
     else response.writeHead(status).end(`resposta ${status}`);

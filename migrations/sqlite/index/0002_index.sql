@@ -7,9 +7,10 @@ CREATE TABLE index_progress (
     -- The last journal row taken in. PostgreSQL deletes those rows instead, and keeps 0 here.
     applied INTEGER NOT NULL,
     -- Our clock at the last round, always rising.
-    stamp INTEGER NOT NULL
+    stamp INTEGER NOT NULL,
+    reference_keys INTEGER NOT NULL
 ) STRICT;
-INSERT INTO index_progress VALUES (1, 0, 0, 0);
+INSERT INTO index_progress VALUES (1, 0, 0, 0, 0);
 
 -- Deliveries that every filter treats alike. Any filter is a set of groups, so none ever skips a row.
 CREATE TABLE delivery_groups (
@@ -63,11 +64,14 @@ CREATE TABLE later_events (
     PRIMARY KEY (transaction_key, event_id)
 ) STRICT, WITHOUT ROWID;
 
--- Hashes of transactionId, endToEndId and externalRef.
+-- Hashes of transactionId, in group 0, and of endToEndId and externalRef, in groups of a million from 1 on.
+-- Random keys dirty a page each in a large tree, and these groups keep the part being written small.
 CREATE TABLE search_keys (
+    group_id INTEGER NOT NULL,
     hash INTEGER NOT NULL,
-    transaction_key INTEGER NOT NULL,
-    PRIMARY KEY (hash, transaction_key)
+    -- The transaction's.
+    id INTEGER NOT NULL,
+    PRIMARY KEY (group_id, hash, id)
 ) STRICT, WITHOUT ROWID;
 
 -- For each hour and each São Paulo day: deliveries created then, by status, and answers, by time taken.

@@ -7,7 +7,7 @@ use infi_domain::{event, mask, text};
 
 use crate::error::Result;
 use crate::history::event_meant_by;
-use crate::index::{SearchKind, Standing, search_range};
+use crate::index::{Standing, search_range};
 use crate::paging::{self, given};
 use crate::store::index::{TransactionGroup, TransactionRow};
 use crate::store::listing::Stretch;
@@ -86,8 +86,7 @@ impl Engine {
 
     /// The one with exactly this id, else one that differs only in the space around it.
     pub(crate) async fn transaction_of(&self, merchant: i64, id: &str) -> Result<Option<TransactionRow>> {
-        let rows =
-            self.store.search(search_range(SearchKind::TransactionId, id, Some(merchant)), i64::MAX, 100).await?;
+        let rows = self.store.search(&[0], search_range(id, Some(merchant)), i64::MAX, 100).await?;
         let alike = |row: &TransactionRow| {
             row.merchant_id == merchant && text::trimmed(&row.transaction_id) == text::trimmed(id)
         };
@@ -111,7 +110,8 @@ impl Engine {
         }
     }
 
-    /// Those whose transactionId, endToEndId or externalRef is `text`: the newest `most` of each kind.
+    /// Those whose transactionId, endToEndId or externalRef is `text`: at least the newest `most`.
+    /// Twice as many keys are read, as a transaction may have the same text under two of them.
     pub(crate) async fn transactions_matching(
         &self,
         merchant: Option<i64>,
@@ -119,12 +119,11 @@ impl Engine {
         before: i64,
         most: usize,
     ) -> Result<Vec<TransactionRow>> {
-        let search = |kind| self.store.search(search_range(kind, text, merchant), before, most as i64);
-        let (by_id, by_reference) = tokio::try_join!(search(SearchKind::TransactionId), search(SearchKind::Reference))?;
+        let groups: Vec<i64> = (0..=self.store.index_progress().await?.reference_group()).collect();
+        let rows = self.store.search(&groups, search_range(text, merchant), before, 2 * most).await?;
         let is_text = |other: &String| text::trimmed(other) == text;
         let mut found = Vec::new();
-        for row in by_id.into_iter().chain(by_reference).filter(|row| merchant.is_none_or(|own| own == row.merchant_id))
-        {
+        for row in rows.into_iter().filter(|row| merchant.is_none_or(|own| own == row.merchant_id)) {
             let transaction = Standing::of(&row)?.transaction;
             let reference =
                 transaction.member(|said| said.end_to_end_id.iter().chain(&said.external_ref).find(|one| is_text(one)));

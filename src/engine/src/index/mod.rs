@@ -10,7 +10,6 @@ mod transactions;
 
 use std::time::Duration;
 
-use infi_domain::Millis;
 use infi_domain::outcome::Outcome;
 use tokio::sync::{Notify, watch};
 use tokio::task::spawn_blocking;
@@ -18,15 +17,15 @@ use tokio::time::{Instant, sleep, timeout};
 
 pub use self::deliveries::group_of;
 pub use self::rollups::start_of;
-pub use self::transactions::{SearchKind, Standing, search_range};
+pub use self::transactions::{Standing, search_range};
 use crate::Engine;
 use crate::clock::duration;
 use crate::error::{Error, Result};
 use crate::journal::{self, Change};
 use crate::store::Writes;
 
-/// About 15,000 events, which bounds a round's memory.
-const JOURNAL_BYTES_PER_ROUND: i64 = 4 << 20;
+/// About 10,000 events, which bounds a round's memory.
+const JOURNAL_BYTES_PER_ROUND: i64 = 3 << 20;
 /// Under heavy traffic a reader waits this long for the index, then reads it as it stands.
 const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(30);
 /// Traffic is heavy when this many commits arrive while a reader waits.
@@ -63,8 +62,8 @@ impl Engine {
         if self.store.unindexed().await?.is_none() {
             return Ok(0);
         }
-        let progress = self.store.index_progress().await?;
-        let stamp: Millis = self.now().max(progress.stamp + 1);
+        let mut progress = self.store.index_progress().await?;
+        progress.stamp = self.now().max(progress.stamp + 1);
         let rows = self.store.journal(progress, JOURNAL_BYTES_PER_ROUND).await?;
         let taken: Vec<i64> = rows.iter().map(|(id, _)| *id).collect();
         let bytes = rows.iter().map(|(_, changes)| changes.len() as i64).sum();
@@ -76,10 +75,10 @@ impl Engine {
         let patience = self.settings.patience_with_failures();
         let fold = move || {
             attempts.write(health, patience, &mut writes);
-            news.write(known, stamp, &mut writes).map(|()| writes)
+            news.write(known, &mut progress, &mut writes).map(|()| (writes, progress))
         };
-        let writes = spawn_blocking(fold).await??;
-        self.store.commit_index(writes, progress, &taken, stamp).await.map(|()| bytes)
+        let (writes, progress) = spawn_blocking(fold).await??;
+        self.store.commit_index(writes, progress, &taken).await.map(|()| bytes)
     }
 
     /// Waits until the index holds what was committed before the call, so that readers see their own writes.

@@ -3,28 +3,21 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use infi_domain::text;
 use infi_domain::transaction::{Stage, Statement, Transaction};
-use infi_domain::{Millis, text};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::store::Writes;
-use crate::store::index::{Totals, TransactionGroup, TransactionRow};
+use crate::store::index::{IndexProgress, Totals, TransactionGroup, TransactionRow};
 use crate::vault::fingerprint;
 
 const MERCHANT_BITS: u32 = 20;
 
-#[derive(Clone, Copy)]
-pub enum SearchKind {
-    TransactionId = 1,
-    /// An endToEndId or an externalRef.
-    Reference = 2,
-}
-
 /// A search key is 42 bits of the text's hash, then the merchant: one key finds a merchant's matches, and
 /// one range finds everyone's. Matches are checked against the text itself.
-pub fn search_range(kind: SearchKind, text: &str, merchant: Option<i64>) -> Range<i64> {
-    let (hash, _) = fingerprint(kind as i64, text::trimmed(text).as_bytes());
+pub fn search_range(text: &str, merchant: Option<i64>) -> Range<i64> {
+    let (hash, _) = fingerprint(0, text::trimmed(text).as_bytes());
     let first = (hash >> (MERCHANT_BITS + 2)) << MERCHANT_BITS;
     match merchant.map(|merchant| first + merchant % (1 << MERCHANT_BITS)) {
         Some(key) => key..key + 1,
@@ -32,8 +25,8 @@ pub fn search_range(kind: SearchKind, text: &str, merchant: Option<i64>) -> Rang
     }
 }
 
-fn search_key(kind: SearchKind, text: &str, merchant: i64) -> i64 {
-    search_range(kind, text, Some(merchant)).start
+fn search_key(text: &str, merchant: i64) -> i64 {
+    search_range(text, Some(merchant)).start
 }
 
 /// How far the transaction's `transaction.paid` has got. Stored by position.
@@ -94,13 +87,14 @@ impl News {
     }
 
     pub fn hashes(&self) -> Vec<i64> {
-        let hashes = self.0.keys().map(|(merchant, id)| search_key(SearchKind::TransactionId, id, *merchant));
+        let hashes = self.0.keys().map(|(merchant, id)| search_key(id, *merchant));
         let mut hashes: Vec<i64> = hashes.collect();
         hashes.sort_unstable();
         hashes
     }
 
-    pub fn write(self, known: Vec<TransactionRow>, stamp: Millis, writes: &mut Writes) -> Result<()> {
+    pub fn write(self, known: Vec<TransactionRow>, progress: &mut IndexProgress, writes: &mut Writes) -> Result<()> {
+        let (stamp, reference_group) = (progress.stamp, progress.reference_group());
         let known: HashMap<_, _> = known.iter().map(|row| ((row.merchant_id, &*row.transaction_id), row)).collect();
         let mut groups = Groups::default();
         let (mut rows, mut search_keys) = (Vec::with_capacity(self.0.len()), Vec::new());
@@ -109,7 +103,7 @@ impl News {
             let Some(key) = row.map(|row| row.id).or(heard.statements.first().map(|said| said.event)) else { continue };
             for said in &heard.statements {
                 let references = [&said.end_to_end_id, &said.external_ref].into_iter().flatten();
-                search_keys.extend(references.map(|text| (search_key(SearchKind::Reference, text, merchant), key)));
+                search_keys.extend(references.map(|text| (reference_group, search_key(text, merchant), key)));
                 if said.event != key {
                     writes.add_later_event(key, said.event);
                 }
@@ -121,7 +115,7 @@ impl News {
                 groups.count(merchant, &before, -1)?;
                 before
             } else {
-                search_keys.push((search_key(SearchKind::TransactionId, &transaction_id, merchant), key));
+                search_keys.push((0, search_key(&transaction_id, merchant), key));
                 Standing {
                     transaction: Transaction::new(statements.next().unwrap_or_default()),
                     notice: Notice::None,
@@ -148,7 +142,8 @@ impl News {
         rows.sort_unstable_by_key(|(row, _)| row.id);
         rows.into_iter().for_each(|(row, is_new)| writes.save_transaction(row, is_new));
         search_keys.sort_unstable();
-        search_keys.into_iter().for_each(|(hash, key)| writes.add_search_key(hash, key));
+        progress.reference_keys += search_keys.iter().filter(|(group, ..)| *group > 0).count() as i64;
+        search_keys.into_iter().for_each(|(group, hash, key)| writes.add_search_key(group, hash, key));
         groups.0.iter().for_each(|(group, (id, change))| writes.count_transactions(*id, group, *change, stamp));
         Ok(())
     }

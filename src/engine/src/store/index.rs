@@ -12,6 +12,14 @@ pub struct IndexProgress {
     pub version: i64,
     pub applied: i64,
     pub stamp: Millis,
+    pub reference_keys: i64,
+}
+
+impl IndexProgress {
+    /// The group of search keys that new references join.
+    pub fn reference_group(self) -> i64 {
+        1 + (self.reference_keys >> 20)
+    }
 }
 
 #[derive(FromRow, Clone, PartialEq, Eq, Hash)]
@@ -48,8 +56,11 @@ pub struct TransactionRow {
     pub standing: Vec<u8>,
 }
 
-static PROGRESS: Bulk =
-    Bulk { table: "index_progress", columns: &["id", "version", "applied", "stamp"], action: Action::Replace };
+static PROGRESS: Bulk = Bulk {
+    table: "index_progress",
+    columns: &["id", "version", "applied", "stamp", "reference_keys"],
+    action: Action::Replace,
+};
 static TAKEN_JOURNAL: Bulk = Bulk { table: "journal", columns: &["id"], action: Action::Delete };
 static DELIVERY_GROUPS: Bulk = Bulk {
     table: "delivery_groups",
@@ -93,7 +104,7 @@ static LATER_EVENTS: Bulk =
     Bulk { table: "later_events", columns: &["transaction_key", "event_id"], action: Action::Insert("") };
 static SEARCH_KEYS: Bulk = Bulk {
     table: "search_keys",
-    columns: &["hash", "transaction_key"],
+    columns: &["group_id", "hash", "id"],
     action: Action::Insert("ON CONFLICT DO NOTHING"),
 };
 
@@ -124,8 +135,8 @@ impl Writes {
         self.push(&LATER_EVENTS, row![transaction, event]);
     }
 
-    pub fn add_search_key(&mut self, hash: i64, transaction: i64) {
-        self.push(&SEARCH_KEYS, row![hash, transaction]);
+    pub fn add_search_key(&mut self, group: i64, hash: i64, transaction: i64) {
+        self.push(&SEARCH_KEYS, row![group, hash, transaction]);
     }
 }
 
@@ -156,24 +167,19 @@ impl Store {
     }
 
     /// Commits a round that took in the journal rows `taken`, unless another round came first.
-    pub async fn commit_index(
-        &self,
-        mut writes: Writes,
-        from: IndexProgress,
-        taken: &[i64],
-        stamp: Millis,
-    ) -> Result<()> {
+    pub async fn commit_index(&self, mut writes: Writes, progress: IndexProgress, taken: &[i64]) -> Result<()> {
+        let IndexProgress { version, applied, stamp, reference_keys } = progress;
         match self {
             // Ids follow commit order, and the journal is in the other file: keep a cursor, and trim afterwards.
             Self::Sqlite(sqlite) => {
-                let applied = taken.last().copied().unwrap_or(from.applied);
-                writes.push(&PROGRESS, row![1, from.version, applied, stamp]);
+                let applied = taken.last().copied().unwrap_or(applied);
+                writes.push(&PROGRESS, row![1, version, applied, stamp, reference_keys]);
                 self.commit(Part::Index, writes).await?;
                 sqlite.trim_journal(applied).await
             }
             // Ids may commit out of order, so a cursor could skip one: delete exactly the rows taken.
             Self::Postgres(_) => {
-                writes.push(&PROGRESS, row![1, from.version, 0, stamp]);
+                writes.push(&PROGRESS, row![1, version, 0, stamp, reference_keys]);
                 taken.iter().for_each(|id| writes.push(&TAKEN_JOURNAL, row![*id]));
                 self.commit(Part::Index, writes).await
             }
@@ -190,7 +196,7 @@ impl Store {
     }
 
     pub async fn transactions_hashed(&self, hashes: &[i64]) -> Result<Vec<TransactionRow>> {
-        sql("SELECT t.* FROM search_keys k JOIN transactions t ON t.id = k.transaction_key WHERE k.hash = ANY($1)")
+        sql("SELECT t.* FROM search_keys k JOIN transactions t ON t.id = k.id WHERE k.group_id = 0 AND k.hash = ANY($1)")
             .bind(hashes)
             .all(self)
             .await

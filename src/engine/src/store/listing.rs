@@ -97,12 +97,20 @@ impl Store {
         sql("SELECT * FROM transactions WHERE id = ANY($1)").bind(keys).all(self).await
     }
 
-    /// The newest transactions before `before` that have a search key in `hashes`.
-    pub async fn search(&self, hashes: Range<i64>, before: i64, most: i64) -> Result<Vec<TransactionRow>> {
-        let select = sql("SELECT * FROM transactions WHERE id IN (
-            SELECT transaction_key FROM search_keys WHERE hash >= $1 AND hash < $2 AND transaction_key < $3
-            ORDER BY hash DESC, transaction_key DESC LIMIT $4)");
-        select.bind(hashes.start).bind(hashes.end).bind(before).bind(most).all(self).await
+    /// The newest transactions before `before` that have a search key in `hashes`, in one of `groups`.
+    pub async fn search(
+        &self,
+        groups: &[i64],
+        hashes: Range<i64>,
+        before: i64,
+        most: usize,
+    ) -> Result<Vec<TransactionRow>> {
+        // With one hash, each group is already in the order wanted.
+        let condition =
+            if hashes.end - hashes.start == 1 { "hash = $2 AND $2 < $3" } else { "hash >= $2 AND hash < $3" };
+        let keys = self.merged("id", "search_keys", &format!("{condition} AND id < $4"), "id DESC", most);
+        let select = sql(format!("SELECT * FROM transactions WHERE id IN ({keys})"));
+        select.bind(groups).bind(hashes.start).bind(hashes.end).bind(before).all(self).await
     }
 
     /// The events of these transactions, oldest first.

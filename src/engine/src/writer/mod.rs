@@ -29,6 +29,7 @@ const OVERHEAD_PER_EVENT: usize = 1024;
 const LINGER: Duration = Duration::from_millis(3);
 /// Keeps a burst of records from making one long commit for the publishes beside them.
 const AMENDMENTS_PER_COMMIT: usize = 1024;
+const FEW: usize = 24;
 const TRIES: usize = 16;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(200);
 
@@ -144,6 +145,10 @@ impl Inbox {
                 if woken && !closing {
                     continue;
                 }
+            }
+            if publishing < FEW {
+                // Requests that have already arrived join this commit. With none, it costs no time.
+                tokio::task::yield_now().await;
             }
             let mut waiting = self.waiting.lock();
             let taken = waiting.amending.len().min(AMENDMENTS_PER_COMMIT);

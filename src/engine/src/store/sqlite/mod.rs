@@ -45,15 +45,15 @@ impl Sqlite {
 
         let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
         let attached = index.display().to_string();
-        let readers = pool(6).after_connect(move |connection, _| {
+        let readers = pool(4).after_connect(move |connection, _| {
             let attach = sqlx::query("ATTACH DATABASE $1 AS derived").bind(attached.clone());
             Box::pin(async move { attach.execute(connection).await.map(drop) })
         });
         Ok(Self {
             readers: readers.connect_with(options(&ledger).read_only(true)).await?,
             writer: pool(1).connect_lazy_with(options(&ledger).pragma("secure_delete", "on")),
-            ledger: File::open(&ledger, 8)?,
-            index: File::open(&index, 24)?,
+            ledger: File::open(&ledger, 6)?,
+            index: File::open(&index, 12)?,
         })
     }
 
