@@ -5,5 +5,8 @@ import typescript from "typescript-eslint";
 export default [
   js.configs.recommended,
   ...typescript.configs.recommended,
-  { languageOptions: { globals: globals.node }, rules: { "no-empty-pattern": ["error", { allowObjectPatternsAsParameters: true }] } },
+  {
+    languageOptions: { globals: globals.node },
+    rules: { "no-empty-pattern": ["error", { allowObjectPatternsAsParameters: true }] },
+  },
 ];

@@ -3,7 +3,10 @@ import { defineConfig } from "@playwright/test";
 import type { Database } from "./support/server.ts";
 
 const chromium: string =
-  process.env.CHROMIUM ?? execSync("command -v chromium || command -v chromium-browser || command -v google-chrome", { encoding: "utf8" }).trim();
+  process.env.CHROMIUM ??
+  execSync("command -v chromium || command -v chromium-browser || command -v google-chrome", {
+    encoding: "utf8",
+  }).trim();
 
 export default defineConfig<object, { database: Database }>({
   testDir: "tests",

@@ -63,7 +63,12 @@ pub fn profile() -> AnyView {
 }
 
 pub fn support() -> AnyView {
-    served(place::SUPPORT, "Suporte", "Todas as contas, com os dados pessoais mascarados.", &[Section::Console])
+    served(
+        place::SUPPORT,
+        "Suporte",
+        "Todas as contas, com os dados pessoais mascarados.",
+        &[Section::Console, Section::NewMerchant],
+    )
 }
 
 pub fn recovery() -> AnyView {

@@ -43,11 +43,11 @@ pub fn allowance_line(allowance: Allowance) -> AnyView {
     let frees = move || {
         let at = allowance.next_free_at?;
         Some(format!(
-            " O próximo libera {} ({} BRT).",
+            " O próximo será liberado {} ({} BRT).",
             format::relative(at, state.now.get().min(at - 1000)),
             format::clock(at)
         ))
     };
-    let recover = (allowance.remaining == 0).then(|| crate::history::recovery_link("plain"));
+    let recover = (allowance.remaining == 0).then(|| crate::history::recovery_link("plain", None));
     state.may(Right::Resend).then(|| view! { <p class="allowance muted">{left} {frees} " " {recover}</p> }).into_any()
 }

@@ -9,6 +9,8 @@ use leptos_axum::ResponseOptions;
 use tower_sessions::Session;
 
 use crate::failure::Failure;
+use crate::history::DELIVERY;
+use crate::payments::TRANSACTION;
 use crate::place::{self, Place};
 use crate::state::{PageState, Viewer};
 
@@ -36,7 +38,10 @@ impl Visit {
         let needs_account =
             [place::OVERVIEW, place::PAYMENTS, place::HISTORY, place::WEBHOOKS, place::RECOVERY].contains(&path);
         let has_account = !caller.role().is_staff() || !Place::parse("", query).get(place::ACCOUNT).is_empty();
-        (needs_account && !has_account).then(|| place::SUPPORT.to_owned())
+        // A merchant's own link names no account, so staff who open it search for what it points to.
+        let subject = [DELIVERY, TRANSACTION, "transactionId"].map(|name| Place::parse("", query).get(name));
+        let subject = subject.into_iter().find(|id| !id.is_empty()).unwrap_or_default();
+        (needs_account && !has_account).then(|| Place::parse(place::SUPPORT, "").with("busca", subject).href())
     }
 
     pub async fn prepare_page(&mut self, engine: &Engine, query: &str) -> Result<(), Problem> {
@@ -115,6 +120,7 @@ pub(crate) fn set_content_policy() {
 
 /// Where the form's browser goes next.
 pub(crate) fn go_to(path: &'static str, account: Option<String>) {
+    let account = account.filter(|_| caller().is_ok_and(|(_, caller)| caller.role().is_staff()));
     redirect(&Place::parse(path, "").with(place::ACCOUNT, account.unwrap_or_default()).href());
 }
 

@@ -107,6 +107,11 @@ impl State {
         self.page.with_value(|page| page.account.clone())
     }
 
+    /// Sent with every call, so that an old tab is refused once another account has signed in.
+    pub fn merchant_id(self) -> Option<String> {
+        self.viewer().and_then(|viewer| viewer.merchant).map(|merchant| merchant.merchant_id).or(self.account())
+    }
+
     pub fn viewer(self) -> Option<Viewer> {
         self.page.with_value(|page| page.viewer.clone())
     }

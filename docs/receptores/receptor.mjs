@@ -31,7 +31,9 @@ const processar = banco.transaction((evento, agora) => {
   const novo = banco.prepare("INSERT OR IGNORE INTO eventos VALUES (?, ?)").run(evento.eventId, agora).changes;
   if (novo && evento.event === "transaction.paid") {
     // Libere o pedido aqui.
-    banco.prepare("INSERT INTO pagamentos VALUES (?, ?) ON CONFLICT DO NOTHING").run(evento.transactionId, evento.netCents);
+    banco
+      .prepare("INSERT INTO pagamentos VALUES (?, ?) ON CONFLICT DO NOTHING")
+      .run(evento.transactionId, evento.netCents);
   }
 });
 

@@ -11,7 +11,16 @@ interface Delivery {
 
 export function paid(transactionId: string, more: object = {}): object {
   const payer = { name: "João Conceição", document: "52998224725" };
-  return { event: "transaction.paid", transactionId, status: "paid", amountCents: 123456, netCents: 123400, paidAt: 1715000000000, payer, ...more };
+  return {
+    event: "transaction.paid",
+    transactionId,
+    status: "paid",
+    amountCents: 123456,
+    netCents: 123400,
+    paidAt: 1715000000000,
+    payer,
+    ...more,
+  };
 }
 
 /** A merchant, as the platform's key reaches it. */
@@ -49,7 +58,8 @@ export class Shop {
   async deliver(event: object | string, status = 200): Promise<Delivery> {
     this.receiver.answer = status;
     const { eventId } = await this.call<{ eventId: string }>("POST", "/v1/events", event);
-    const read = async (): Promise<Delivery> => (await this.call<{ deliveries: Delivery[] }>("GET", `/v1/deliveries?eventId=${eventId}`)).deliveries[0];
+    const read = async (): Promise<Delivery> =>
+      (await this.call<{ deliveries: Delivery[] }>("GET", `/v1/deliveries?eventId=${eventId}`)).deliveries[0];
     await expect.poll(async () => (await read()).attemptCount, { intervals: [10, 50] }).toBeGreaterThan(0);
     return read();
   }

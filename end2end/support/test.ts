@@ -39,7 +39,9 @@ export const test = base.extend<Fixtures, { database: Database; server: Server }
     page.on("console", (line) => line.type() === "error" && errors.push(line.text()));
     await use(page);
     // Refusals and requests cut short by a navigation are reported as errors too.
-    expect(errors.filter((error) => !/Failed to load resource|Failed to fetch|compilation aborted/.test(error))).toEqual([]);
+    expect(
+      errors.filter((error) => !/Failed to load resource|Failed to fetch|compilation aborted/.test(error)),
+    ).toEqual([]);
   },
   shop: async ({ server }, use) => {
     const receiver = await new Receiver().start();

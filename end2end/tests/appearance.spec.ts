@@ -25,13 +25,22 @@ for (const { name, colorScheme, viewport } of LOOKS) {
       const check = async (screen: string, path: string): Promise<void> => {
         expect((await page.goto(demo.url + path))?.status(), screen).toBe(200);
         await page.waitForLoadState("networkidle");
-        if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${screen}-${name}.png` });
+        if (process.env.SCREENSHOTS)
+          await page.screenshot({ path: `${process.env.SCREENSHOTS}/${screen}-${name}.png` });
         const { violations } = await new AxeBuilder({ page }).analyze();
         const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-        expect.soft(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), screen).toEqual([]);
-        expect.soft(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), screen).toBeLessThanOrEqual(0);
+        expect
+          .soft(
+            serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+            screen,
+          )
+          .toEqual([]);
+        expect
+          .soft(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), screen)
+          .toBeLessThanOrEqual(0);
       };
-      const opened = async (selector: string): Promise<string> => (await page.locator(selector).first().getAttribute("href")) ?? "";
+      const opened = async (selector: string): Promise<string> =>
+        (await page.locator(selector).first().getAttribute("href")) ?? "";
       try {
         for (const screen of ["entrar", "guia", "referencia", "demo"]) await check(screen, `/${screen}`);
         const code = await page.locator("#code").innerText();

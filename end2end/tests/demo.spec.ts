@@ -18,7 +18,11 @@ test("a newcomer sees a delivery fail, fixes the receiver and resends", async ({
 
     const controls = await context.newPage();
     await controls.goto(`${demo.url}/demo`);
-    await controls.getByRole("listitem").filter({ hasText: "Responde 401" }).getByRole("button", { name: "Consertar" }).click();
+    await controls
+      .getByRole("listitem")
+      .filter({ hasText: "Responde 401" })
+      .getByRole("button", { name: "Consertar" })
+      .click();
     await drawer.getByRole("button", { name: "Reenviar webhook" }).click();
     await expect(drawer).toContainText("Reenviado (HTTP 200)");
     await expect(drawer).toContainText("9 de 10 reenvios");

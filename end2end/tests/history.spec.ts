@@ -10,7 +10,8 @@ withAndWithoutScripts(() => {
     await page.getByRole("link", { name: "Próxima página" }).click();
     await expect(rows).toContainText(["ok-1", "ok-0", "waiting", "refused"]);
 
-    const tab = (name: string): Promise<void> => page.getByRole("navigation", { name: "Status" }).getByRole("link", { name }).click();
+    const tab = (name: string): Promise<void> =>
+      page.getByRole("navigation", { name: "Status" }).getByRole("link", { name }).click();
     await tab("Falha");
     await expect(rows).toHaveText([/refused/]);
     await tab("Pendente");
@@ -20,7 +21,10 @@ withAndWithoutScripts(() => {
 
     await tab("Todas");
     await expect(rows).toHaveCount(50);
-    for (const [pasted, found] of [["  ok-7 ", /ok-7/], ["pedido 7", /waiting/]] as const) {
+    for (const [pasted, found] of [
+      ["  ok-7 ", /ok-7/],
+      ["pedido 7", /waiting/],
+    ] as const) {
       await page.getByRole("searchbox").fill(pasted);
       await page.getByRole("searchbox").press("Enter");
       await expect(rows).toHaveText([found]);
@@ -45,7 +49,13 @@ withAndWithoutScripts(() => {
     await expect(rows).toHaveCount(4);
   });
 
-  test("an id with escapes in it opens from its link, and is found as pasted", async ({ page, shop, open, drawer, rows }) => {
+  test("an id with escapes in it opens from its link, and is found as pasted", async ({
+    page,
+    shop,
+    open,
+    drawer,
+    rows,
+  }) => {
     await shop.deliver(paid("A b/c"));
     await shop.deliver(paid("%41+b/c"));
     await open("/pagamentos");
@@ -62,10 +72,15 @@ withAndWithoutScripts(() => {
 
 test("the payload keeps its digits and its markup stays text", async ({ page, shop, open, drawer }) => {
   const markup = "</script><img src=x onerror=alert(1)>";
-  await shop.deliver(`{"event":"a.b","transactionId":"t","status":"s","b":1.10,"a":1e2,"n":9007199254740993,"x":"${markup}"}`, 500);
+  await shop.deliver(
+    `{"event":"a.b","transactionId":"t","status":"s","b":1.10,"a":1e2,"n":9007199254740993,"x":"${markup}"}`,
+    500,
+  );
   await open("/webhooks/historico");
   await page.getByRole("link", { name: "Detalhes" }).click();
-  await expect(drawer.locator(".payload")).toContainText(`"b": 1.10, "a": 1e2, "n": 9007199254740993, "x": "${markup}"`);
+  await expect(drawer.locator(".payload")).toContainText(
+    `"b": 1.10, "a": 1e2, "n": 9007199254740993, "x": "${markup}"`,
+  );
   await drawer.getByRole("button", { name: "Copiar o payload exato" }).click();
   expect(await clipboard(page)).toBe(shop.receiver.log[0].body);
 
@@ -76,7 +91,13 @@ test("the payload keeps its digits and its markup stays text", async ({ page, sh
   await expect(page.locator("img")).toHaveCount(0);
 });
 
-test("the drawer takes and returns the focus, and the list stays where it was", async ({ page, shop, open, drawer, rows }) => {
+test("the drawer takes and returns the focus, and the list stays where it was", async ({
+  page,
+  shop,
+  open,
+  drawer,
+  rows,
+}) => {
   await shop.deliverMany(45, "tx");
   await open("/webhooks/historico");
   const link = rows.nth(40).getByRole("link", { name: "Detalhes" });
@@ -89,7 +110,10 @@ test("the drawer takes and returns the focus, and the list stays where it was", 
   await page.keyboard.press("Escape");
   await expect(drawer).toHaveCount(0);
   await expect(link).toBeFocused();
-  expect([await page.evaluate(() => scrollY), await row?.evaluate((node) => node.isConnected)]).toEqual([scrolled, true]);
+  expect([await page.evaluate(() => scrollY), await row?.evaluate((node) => node.isConnected)]).toEqual([
+    scrolled,
+    true,
+  ]);
 });
 
 test("lists and drawers are live, and hold still while being read", async ({ page, shop, open, drawer, rows }) => {

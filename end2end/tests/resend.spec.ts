@@ -18,7 +18,9 @@ withAndWithoutScripts(() => {
     shop.receiver.answer = 200;
     await resend("Reenviado (HTTP 200)");
     await expect(drawer.getByText("manual: true")).toHaveCount(3);
-    await expect(drawer.locator(".allowance")).toHaveText(/7 de 10 reenvios disponíveis\. O próximo libera em (59 min|1 h)/);
+    await expect(drawer.locator(".allowance")).toHaveText(
+      /7 de 10 reenvios disponíveis\. O próximo será liberado em (59 min|1 h)/,
+    );
 
     for (let left = 7; left > 0; left--) await shop.call("POST", `/v1/deliveries/${deliveryId}/resend`);
     await resend("Limite de reenvios atingido");
@@ -30,7 +32,13 @@ withAndWithoutScripts(() => {
     await shop.deliver(paid("tx-1"), 422);
     await open("/pagamentos");
     await page.getByRole("link", { name: "tx-1" }).click();
-    for (const fact of ["R$ 1.234,56", "João Conceição", "06/05/2024 09:53:20 BRT", "Webhooks enviados", shop.receiver.url]) {
+    for (const fact of [
+      "R$ 1.234,56",
+      "João Conceição",
+      "06/05/2024 09:53:20 BRT",
+      "Webhooks enviados",
+      shop.receiver.url,
+    ]) {
       await expect(drawer).toContainText(fact);
     }
     const line = drawer.locator(".sent li");

@@ -11,7 +11,13 @@ function signature(secret: string, { headers, body }: Received): string {
   return `sha256=${createHmac("sha256", secret).update(`${headers["x-infi-timestamp"]}.${body}`).digest("hex")}`;
 }
 
-test("the overview leads from first steps to an alert, the unnotified and a chart's deliveries", async ({ page, shop, open, drawer, rows }) => {
+test("the overview leads from first steps to an alert, the unnotified and a chart's deliveries", async ({
+  page,
+  shop,
+  open,
+  drawer,
+  rows,
+}) => {
   await open("/");
   await expect(page.getByText("Até a sua primeira entrega")).toBeVisible();
   await shop.deliver(paid("fine"));
@@ -35,14 +41,23 @@ test("the CSV is the current filter", async ({ page, shop, open }) => {
   await shop.deliver(paid("fine"));
   await shop.deliver(paid("=1+1"), 400);
   await open("/webhooks/historico?status=failed");
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "Exportar CSV" }).click()]);
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("link", { name: "Exportar CSV" }).click(),
+  ]);
   const lines = (await readFile(await download.path(), "utf8")).trimEnd().split("\r\n");
   expect(lines.slice(1)).toEqual([expect.stringContaining(";'=1+1;1234,56;falha;recusada;400;")]);
 });
 
 test("both cURL commands run, byte for byte", async ({ page, shop, open, drawer }) => {
-  await shop.call("PATCH", `/v1/webhooks/${shop.webhook.webhookId}`, { url: `${shop.receiver.url}?a[]={b}`, headers: { "X-Key": "token" } });
-  const { deliveryId } = await shop.deliver(paid("t", { note: `it's $(echo no) \`echo no\` \\n %s 😀 ${"x".repeat(150_000)}` }), 500);
+  await shop.call("PATCH", `/v1/webhooks/${shop.webhook.webhookId}`, {
+    url: `${shop.receiver.url}?a[]={b}`,
+    headers: { "X-Key": "token" },
+  });
+  const { deliveryId } = await shop.deliver(
+    paid("t", { note: `it's $(echo no) \`echo no\` \\n %s 😀 ${"x".repeat(150_000)}` }),
+    500,
+  );
   await open(`/webhooks/historico?entrega=${deliveryId}`);
   const runCopied = async (): Promise<Received> => {
     const shell = run("sh");
@@ -60,7 +75,10 @@ test("both cURL commands run, byte for byte", async ({ page, shop, open, drawer 
   await drawer.getByRole("button", { name: "Gerar comando" }).click();
   await drawer.getByRole("button", { name: "Copiar comando" }).click();
   const fresh = await runCopied();
-  expect([fresh.path, fresh.headers["x-infi-signature"]]).toEqual(["/hook/local", signature(shop.webhook.secret, fresh)]);
+  expect([fresh.path, fresh.headers["x-infi-signature"]]).toEqual([
+    "/hook/local",
+    signature(shop.webhook.secret, fresh),
+  ]);
 });
 
 withAndWithoutScripts(() => {
@@ -74,7 +92,9 @@ withAndWithoutScripts(() => {
       [JSON.stringify(JSON.parse(sent.body)), "serializado de novo"],
       [sent.body, "A assinatura confere"],
     ]) {
-      await drawer.getByLabel("Assinatura que o seu código calculou").fill(signature(shop.webhook.secret, { ...sent, body }));
+      await drawer
+        .getByLabel("Assinatura que o seu código calculou")
+        .fill(signature(shop.webhook.secret, { ...sent, body }));
       await drawer.getByRole("button", { name: "Verificar" }).click();
       await expect(drawer.getByRole("status")).toContainText(verdict);
     }
@@ -96,12 +116,15 @@ withAndWithoutScripts(() => {
     await expect(page.getByText("Pausado")).toBeVisible();
     await shop.call("POST", "/v1/events", paid("t"));
 
+    await page.getByRole("button", { name: "Revelar segredo" }).click();
+    await expect(page.getByText(shop.webhook.secret)).toBeVisible();
     await page.getByRole("link", { name: "Editar" }).click();
     await drawer.getByRole("link", { name: "Segredo" }).click();
     await drawer.getByRole("button", { name: "Gerar novo segredo" }).click();
     const secret = await drawer.getByRole("status").locator("code").innerText();
     await drawer.getByRole("button", { name: "Ativar novo segredo" }).click();
     await expect(drawer).toContainText("O novo segredo está ativo");
+    await expect(page.getByText(shop.webhook.secret)).toHaveCount(0);
 
     await drawer.getByRole("link", { name: "Cabeçalhos" }).click();
     await drawer.getByLabel("Nome").fill("X-Infi-Event");
@@ -116,7 +139,10 @@ withAndWithoutScripts(() => {
     expect(shop.receiver.log).toEqual([]);
     await page.getByRole("button", { name: "Retomar" }).click();
     await expect.poll(() => shop.receiver.log.length).toBe(1);
-    expect(shop.receiver.log[0].headers).toMatchObject({ "x-key": "token", "x-infi-signature": signature(secret, shop.receiver.log[0]) });
+    expect(shop.receiver.log[0].headers).toMatchObject({
+      "x-key": "token",
+      "x-infi-signature": signature(secret, shop.receiver.log[0]),
+    });
   });
 
   test("an API key is shown once, works, and is revoked", async ({ page, server, open }) => {
@@ -124,7 +150,8 @@ withAndWithoutScripts(() => {
     await page.getByLabel("Nome da nova chave").fill("ERP");
     await page.getByRole("button", { name: "Criar chave" }).click();
     const key = await page.getByRole("status").locator("code").innerText();
-    const status = async (): Promise<number> => (await fetch(`${server.url}/v1/balance`, { headers: { Authorization: `Bearer ${key}` } })).status;
+    const status = async (): Promise<number> =>
+      (await fetch(`${server.url}/v1/balance`, { headers: { Authorization: `Bearer ${key}` } })).status;
     expect(await status()).toBe(200);
     await open("/chaves");
     expect(await page.content()).not.toContain(key);
@@ -135,12 +162,19 @@ withAndWithoutScripts(() => {
   });
 });
 
-test("Reenviar em ordem says what doesn't fit, and sends the rest oldest first", async ({ page, shop, open, drawer, rows }) => {
+test("Reenviar em ordem says what doesn't fit, and sends the rest oldest first", async ({
+  page,
+  shop,
+  open,
+  drawer,
+  rows,
+}) => {
   await shop.deliverMany(12, "tx", 400);
   await shop.deliver(paid("waiting"), 503);
   await open("/webhooks/historico?status=failed");
   await expect(page.getByRole("link", { name: "1 aguardando retentativa" })).toBeVisible();
-  const sent = (from: number): string[] => shop.receiver.log.slice(from).map(({ body }) => JSON.parse(body).transactionId);
+  const sent = (from: number): string[] =>
+    shop.receiver.log.slice(from).map(({ body }) => JSON.parse(body).transactionId);
 
   for (const id of ["tx-11", "tx-10"]) await page.getByLabel(`Marcar ${id}`).check();
   await page.getByRole("button", { name: "Reenviar em ordem" }).click();
@@ -153,7 +187,7 @@ test("Reenviar em ordem says what doesn't fit, and sends the rest oldest first",
   await page.getByRole("button", { name: "Reenviar em ordem" }).click();
   await expect(drawer).toContainText("4 entregas não cabem no limite");
   await drawer.getByRole("button", { name: "Começar" }).click();
-  await expect(drawer).toContainText("Concluído: 9 de 9 aceitas");
+  await expect(drawer).toContainText("Concluído: 9 de 9 com sucesso");
   expect(sent(14)).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8].map((index) => `tx-${index}`));
 
   await page.keyboard.press("Escape");

@@ -1,7 +1,12 @@
 import { signInAsStaff, submitPassword } from "../support/staff.ts";
 import { expect, hydrated, paid, test } from "../support/test.ts";
 
-test("staff find a payment, see it masked, reveal it, and hand the merchant the link", async ({ page, shop, server, drawer }) => {
+test("staff find a payment, see it masked, reveal it, and hand the merchant the link", async ({
+  page,
+  shop,
+  server,
+  drawer,
+}) => {
   await shop.deliver(paid("t", { endToEndId: `E-${shop.id}` }), 401);
   const email = await signInAsStaff(page, server, "support");
   await hydrated(page);
@@ -48,7 +53,11 @@ test("a merchant asks for a recovery, and staff run it", async ({ page, shop, se
   expect(shop.receiver.log).toHaveLength(30);
 });
 
-test("an operator creates an account and invites its admin, who sets and changes a password", async ({ page, shop, server }) => {
+test("an operator creates an account and invites its admin, who sets and changes a password", async ({
+  page,
+  shop,
+  server,
+}) => {
   const [id, email] = [`${shop.id}-nova`, `${shop.id}@nova.test`];
   await signInAsStaff(page, server, "operator");
   await page.getByText("Nova conta").click();

@@ -43,7 +43,10 @@ withAndWithoutScripts(() => {
 
   test("sign in by password, land on the pasted link, and sign out", async ({ page, shop, server, drawer }) => {
     const email = `${shop.id}@loja.test`;
-    server.run(["user", "add", email, "--merchant", shop.id, "--role", "member", "--password-stdin"], "uma senha longa\n");
+    server.run(
+      ["user", "add", email, "--merchant", shop.id, "--role", "member", "--password-stdin"],
+      "uma senha longa\n",
+    );
     await shop.deliver(paid("tx-1"));
     await page.goto(`${server.url}/pagamentos?transacao=tx-1`);
     await page.getByLabel("E-mail").fill(email);

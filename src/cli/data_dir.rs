@@ -22,7 +22,11 @@ pub struct Keys {
 
 pub fn create_private_folder(folder: &Path) -> std::io::Result<()> {
     fs::create_dir_all(folder)?;
-    fs::set_permissions(folder, Permissions::from_mode(0o700))
+    // A folder with other things in it is not ours to close, nor is one that another user owns. Our files are 0600.
+    if fs::read_dir(folder)?.next().is_none() {
+        fs::set_permissions(folder, Permissions::from_mode(0o700)).ok();
+    }
+    Ok(())
 }
 
 pub fn write_private(path: &Path, text: &str) -> std::io::Result<()> {

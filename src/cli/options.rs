@@ -172,7 +172,7 @@ impl Options {
             most_in_flight: MOST_IN_FLIGHT.min(open_files / 2) as usize,
             poll: SECOND,
             clock: Clock::System,
-            resolver: Arc::new(SystemResolver),
+            resolver: Arc::<SystemResolver>::default(),
         })
     }
 }

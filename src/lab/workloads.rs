@@ -61,7 +61,7 @@ pub async fn run(options: Options) -> Result<()> {
         for kind in &options.against {
             if matches!(kind, Kind::Sqlite | Kind::Postgres) || *workload as u8 <= Workload::Hang as u8 {
                 let bench = Bench::start(*kind, *workload, &options).await?;
-                let figures = bench.measure(*workload, options.stored).await?;
+                let figures = bench.measure(*workload, options.stored).await.with_context(|| bench.complaints())?;
                 println!("{:<14}{:<10}{figures}", format!("{workload:?}"), format!("{kind:?}"));
                 bench.finish().await?;
             }
@@ -122,15 +122,19 @@ impl Bench {
         })
     }
 
+    /// The first warnings and errors that the server logged.
+    fn complaints(&self) -> String {
+        let output = self.process.as_ref().map(Process::output).unwrap_or_default();
+        output
+            .lines()
+            .filter(|line| ["ERROR", "WARN", "panicked"].iter().any(|word| line.contains(word)))
+            .take(5)
+            .map(|line| format!("  {line}\n"))
+            .collect()
+    }
+
     async fn finish(self) -> Result<()> {
-        if let Some(complaint) = self
-            .process
-            .iter()
-            .flat_map(|process| process.output().lines().find(|line| line.contains("ERROR")).map(str::to_owned))
-            .next()
-        {
-            println!("  the server logged: {complaint}");
-        }
+        print!("{}", self.complaints());
         drop(self.process);
         self.installation.remove().await
     }
@@ -169,6 +173,7 @@ impl Bench {
     /// Counts what reached the receiver while the load ran.
     pub async fn throughput(&self, load: Load<'_>) -> Result<String> {
         self.arrivals.take();
+        self.forget_peak_memory();
         let started = Instant::now();
         let accepted = load.flood(self.length, usize::MAX).await?;
         let (seconds, arrived) = (started.elapsed().as_secs_f64(), self.arrivals.count());
@@ -198,6 +203,7 @@ impl Bench {
     async fn latency(&self, load: Load<'_>) -> Result<String> {
         load.steady(Duration::from_secs(2)).await?;
         self.arrivals.take();
+        self.forget_peak_memory();
         load.steady(self.length).await?;
         let resources = self.resources();
         // Stragglers count too: wait until none has come for a second.
@@ -211,6 +217,13 @@ impl Bench {
             percentile(&mut micros, 0.5),
             percentile(&mut micros, 0.99)
         ))
+    }
+
+    /// So that the peak is the measured load's, and not the set-up's.
+    fn forget_peak_memory(&self) {
+        if let Some(process) = &self.process {
+            std::fs::write(format!("/proc/{}/clear_refs", process.child.id()), "5").ok();
+        }
     }
 
     fn resources(&self) -> String {

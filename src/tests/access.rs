@@ -60,7 +60,7 @@ const PAGES: &[Row] = &[
 ];
 
 const FUNCTIONS: &[Row] = &[
-    ("payments/list", r#"{"account":"a","filter":{}}"#, "vmaso"),
+    ("payments/list", r#"{"account":"a","filter":{},"keep":["{transaction}"]}"#, "vmaso"),
     ("payments/open", r#"{"account":"a","id":"{transaction}"}"#, "vmaso"),
     ("deliveries/list", r#"{"account":"a","filter":{},"keep":["{delivery}"]}"#, "vmaso"),
     ("deliveries/open", r#"{"account":"a","id":"{delivery}"}"#, "vmaso"),
@@ -245,6 +245,8 @@ async fn every_route_has_a_row() {
     let functions = leptos::server_fn::axum::server_fn_paths().map(|(path, _)| path.replace("/fn/", ""));
     assert_eq!(functions.collect::<BTreeSet<_>>(), names(FUNCTIONS));
 
+    // The server must be the first to set Leptos up.
+    App::start(Db::sqlite()).await;
     let pages = leptos_axum::generate_route_list(infi_app::Pages).into_iter().map(|route| route.path().to_owned());
     assert_eq!(pages.chain([infi_app::place::EXPORT.to_owned()]).collect::<BTreeSet<_>>(), names(PAGES));
 }

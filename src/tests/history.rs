@@ -42,8 +42,9 @@ async fn ids_are_found_as_pasted(db: Db) {
     let delivery = api.deliver(with(paid("t"), json!({ "endToEndId": "E123", "externalRef": 4711 }))).await;
     for search in ["t", "E123", "4711", &text(&delivery["eventId"]), &text(&delivery["deliveryId"])] {
         assert_eq!(column(&api.deliveries(&format!("search=+{search}+")).await, "transactionId"), json!(["t"]));
-        let found = browser.ask("payments/list", json!({ "filter": { "search": search } })).await.expect(200);
-        assert_eq!(column(&found["items"], "transactionId"), json!(["t"]));
+        let found =
+            browser.ask("payments/list", json!({ "filter": { "search": search }, "keep": [] })).await.expect(200);
+        assert_eq!(column(&found["page"]["items"], "transactionId"), json!(["t"]));
     }
 }
 
@@ -133,6 +134,16 @@ async fn markup_in_any_field_stays_text(db: Db) {
     ] {
         let page = browser.get(&path).await.text;
         assert!(page.contains("&lt;img src=x") && !page.contains("<img"), "{path}");
+    }
+}
+
+/// Leptos's own tasks would race on a runtime with several threads.
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+async fn a_page_renders_every_time() {
+    let app = App::start(Db::sqlite()).await;
+    let browser = Browser::as_role(&app.merchant("a").await, "admin").await;
+    for _ in 0..600 {
+        assert_eq!(browser.get("/webhooks/historico").await.status, 200);
     }
 }
 

@@ -25,7 +25,7 @@ async fn the_overview_counts_what_is_paid_and_not_yet_notified(db: Db) {
         json!(["2"])
     );
     app.advance(59 * DAY);
-    eventually("the notice to expire", async || overview("").await.contains("Todos os pagamentos").then_some(())).await;
+    eventually("the notice to expire", async || overview("").await.contains("Todos os Pix").then_some(())).await;
 }
 
 async fn the_export_is_the_whole_filter_and_stays_text(db: Db) {

@@ -5,7 +5,8 @@ use crate::support::*;
 async fn credentials_are_sent_and_never_shown_or_logged(db: Db) {
     let server = Program::on(db.clone()).set("INFI_LOG_LEVEL", "trace").serve().await;
     let api = Api::platform(&server.url, "a").create().await;
-    let echo = Receiver::with(async |request| (axum::http::StatusCode::BAD_REQUEST, format!("{request:?}"))).await;
+    let echo =
+        Receiver::with(async |request| (axum::http::StatusCode::BAD_REQUEST, format!("{request:?} p@ss-w0rd"))).await;
     let (closed, _held) = free_port();
     let url = |port| format!("  http://user:p%40ss-w0rd@127.0.0.1:{port}/h?token=abc123&q=%22x%22 \n");
     api.webhook(&url(closed)).await;

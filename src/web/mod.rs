@@ -4,12 +4,13 @@ mod assets;
 mod export;
 mod forms;
 mod listener;
+mod one_task;
 mod protection;
 mod reference;
 mod sessions;
 
 use axum::Router;
-use axum::middleware::{from_fn_with_state, map_response};
+use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::response::{Html, IntoResponse};
 use axum::routing::get;
 use infi_app::place;
@@ -46,6 +47,7 @@ pub fn router(engine: &Engine, extra: Router) -> Router {
 }
 
 fn dashboard(engine: &Engine) -> Router {
+    one_task::install();
     let engine = engine.clone();
     let context = move || provide_context(engine.clone());
     let shell = || infi_app::shell(ASSETS_PATH);
@@ -54,6 +56,7 @@ fn dashboard(engine: &Engine) -> Router {
     Router::new()
         .leptos_routes_with_context(&options, generate_route_list(infi_app::Pages), context.clone(), shell)
         .fallback(render_app_async_with_context(context, shell))
+        .layer(from_fn(one_task::render))
         .with_state(options)
 }
 

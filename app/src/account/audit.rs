@@ -18,7 +18,7 @@ pub async fn audit(here: Place) -> Result<AnyView, Failure> {
         false => engine.audit_log(&server::page_scope().await?.1, &here.get("cursor")).await?,
     };
     if page.items.is_empty() {
-        return Ok(empty_state("Nada registrado ainda", "Entradas, reenvios e mudanças aparecem aqui.", None));
+        return Ok(empty_state("Nada registrado ainda", "Acessos, reenvios e mudanças aparecem aqui.", None));
     }
     let row = |entry: AuditEntry| {
         let staff = entry.role.is_staff().then(|| view! { " " <span class="tag">"equipe INFI"</span> });

@@ -33,7 +33,7 @@ fn powers(role: Role) -> &'static str {
         Role::Member => "também reenvia e testa",
         Role::Admin => "também configura e convida",
         Role::Support => "consulta, revela e recupera",
-        Role::Operator => "também gere contas e equipe",
+        Role::Operator => "também gerencia contas e equipe",
     }
 }
 

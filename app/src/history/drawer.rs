@@ -57,11 +57,12 @@ fn show(opened: Signal<Opened>) -> AnyView {
     let detail = Signal::from(Memo::new(move |_| opened.read().detail.clone()));
     let trouble = |detail: &DeliveryDetail| {
         let diagnosis = detail.attempts.last().and_then(|attempt| attempt.diagnosis.clone());
-        (detail.delivery.status, detail.delivery.failure_reason, diagnosis)
+        let is_manual = detail.attempts.last().is_some_and(|attempt| attempt.manual);
+        (detail.delivery.status, detail.delivery.failure_reason, diagnosis, is_manual)
     };
     view! {
         {part(opened, delivery, title)}
-        {part(detail, trouble, |(status, reason, diagnosis)| explanation(status, reason, diagnosis))}
+        {part(detail, trouble, explanation)}
         <div class="section">
             {resend_form(opened.read().detail.delivery.delivery_id, "primary", "Reenviar webhook", detail.read().delivery.status == Status::Success)}
             {part(opened, |opened| opened.allowance, allowance_line)}
@@ -77,7 +78,9 @@ fn title(delivery: Delivery) -> AnyView {
     view! { <div class="subject"><b>{delivery.event.clone()}</b> {delivery_badge(&delivery)} {next_step(&delivery)}</div> }.into_any()
 }
 
-fn explanation(status: Status, reason: Option<FailureReason>, diagnosis: Option<Diagnosis>) -> AnyView {
+fn explanation(
+    (status, reason, diagnosis, is_manual): (Status, Option<FailureReason>, Option<Diagnosis>, bool),
+) -> AnyView {
     let (tone, consequence) = match (status, reason) {
         (Status::Success, _) => return ().into_any(),
         (Status::Pending, _) => (Tone::Pending, "Vamos tentar de novo automaticamente."),
@@ -87,10 +90,12 @@ fn explanation(status: Status, reason: Option<FailureReason>, diagnosis: Option<
         (_, Some(FailureReason::Exhausted)) => (Tone::Failed, "Esgotada: todas as tentativas automáticas falharam."),
         _ => {
             let advice = "Nenhum webhook da conta tinha mais esta URL. Para reenviar, cadastre a mesma URL de novo. Para receber em outra URL, é preciso uma recuperação.";
-            let recover = state().may(Right::Resend).then(|| recovery_link("button small"));
+            let recover = state().may(Right::Resend).then(|| recovery_link("button small", None));
             return notice(Tone::Failed, view! { <b>"URL removida"</b> <p>{advice}</p> {recover} });
         }
     };
+    let consequence =
+        if is_manual { "Isso foi em um reenvio, que não muda o status nem as retentativas." } else { consequence };
     let explain =
         |Diagnosis { cause, advice }| notice(tone, view! { <b>{cause}</b> <p>{advice}</p> <p>{consequence}</p> });
     diagnosis.map(explain).into_any()

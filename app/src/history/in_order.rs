@@ -47,9 +47,18 @@ fn lines(deliveries: &[Delivery]) -> AnyView {
         .into_any()
 }
 
-fn plan(OrderedPlan { fitting, left_out }: OrderedPlan, from_filter: bool, here: &Place) -> AnyView {
+fn plan(OrderedPlan { fitting, left_out, has_removed_urls }: OrderedPlan, from_filter: bool, here: &Place) -> AnyView {
+    let removed = has_removed_urls.then(|| {
+        let text =
+            view! { <p>"As entregas para URLs removidas ficam de fora: só uma recuperação as leva a outra URL."</p> };
+        notice(Tone::Neutral, (text, recovery_link("button small", None)))
+    });
     if fitting.is_empty() && left_out.is_empty() {
-        return empty_state("Nada a reenviar", "Só entram as entregas que falharam ou aguardam retentativa.", None);
+        return (
+            removed,
+            empty_state("Nada a reenviar", "Só entram as entregas que falharam ou aguardam retentativa.", None),
+        )
+            .into_any();
     }
     let form = Mutation::new::<Start>("");
     let source = if from_filter { "Sem nenhuma marcada na lista, valem as mais antigas do filtro atual. " } else { "" };
@@ -60,12 +69,12 @@ fn plan(OrderedPlan { fitting, left_out }: OrderedPlan, from_filter: bool, here:
         let at_least = if from_filter && fitting.len() + left_out.len() >= 50 { "Pelo menos " } else { "" };
         let count = format::plural(left_out.len() as i64, "entrega não cabe", "entregas não cabem");
         let text = view! { <b>{format!("{at_least}{count} no limite de reenvios.")}</b> <p>"Uma recuperação envia todas de uma vez."</p> };
-        notice(Tone::Pending, (text, recovery_link("button small")))
+        notice(Tone::Pending, (text, recovery_link("button small", None)))
     });
     let start = (!fitting.is_empty()).then(|| view! { <Post to=form class="stack">{fields} <div>{form.button("primary", "Começar")}</div> {form.error()}</Post> });
     view! {
         {hint(format!("{source}Enviamos uma de cada vez, da mais antiga à mais nova, e paramos na primeira falha para poupar os seus reenvios."))}
-        {overflow} {start}
+        {removed} {overflow} {start}
         <div><h3>{format!("Serão reenviadas ({})", fitting.len())}</h3> {lines(&fitting)}</div>
         {(!left_out.is_empty()).then(|| view! { <div><h3>"Ficam para depois"</h3> {lines(&left_out)}</div> })}
     }
@@ -91,7 +100,7 @@ fn progress(deliveries: Vec<Delivery>, run: OrderedRun, here: &Place) -> AnyView
         )
     };
     view! {
-        <div role="status">{notice(tone, format!("{word}: {accepted} de {total} aceitas."))}</div>
+        <div role="status">{notice(tone, format!("{word}: {accepted} de {total} com sucesso."))}</div>
         <progress aria-label="Progresso" max=total value=run.answers.len()></progress>
         {(!run.is_over).then(|| link("without-script", here.href(), "Atualizar", None))}
         <ol class="rows">{deliveries.iter().map(line).collect_view()}</ol>

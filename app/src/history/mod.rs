@@ -48,10 +48,12 @@ pub fn filter_at(place: &Place) -> DeliveryFilter {
 }
 
 /// Where to get more than the resend limit allows: staff start a recovery, and merchants ask for one.
-pub fn recovery_link(class: &'static str) -> AnyView {
+pub fn recovery_link(class: &'static str, history: Option<&Place>) -> AnyView {
     let (place, label) = match state().is_staff() {
         true => (Place::at(place::RECOVERY), "Abrir a recuperação"),
-        false => (Place::at(place::HISTORY).with(REQUEST, "pedir"), "Pedir recuperação"),
+        false => {
+            (history.cloned().unwrap_or_else(|| Place::at(place::HISTORY)).with(REQUEST, "pedir"), "Pedir recuperação")
+        }
     };
     crate::ui::link(class, place.href(), label, Some("pedir".to_owned()))
 }

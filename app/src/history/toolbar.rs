@@ -31,7 +31,7 @@ pub async fn toolbar(here: Place) -> Result<AnyView, Failure> {
                 {here.pairs.iter().map(|(name, value)| hidden(name, value)).collect_view()}
                 <button class="button small" name=IN_ORDER value="ordem" data-opens="ordem">{icon("recover")} "Reenviar em ordem"</button>
             </form>
-            {recovery_link("button small")}
+            {recovery_link("button small", Some(&here))}
         }
     });
     let export = Place { path: place::EXPORT, ..here.without(&["cursor"]) }.href();

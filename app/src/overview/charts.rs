@@ -35,7 +35,7 @@ pub fn delivery_rate(overview: &Overview) -> AnyView {
     };
     let tell = |bar: &Bar| {
         format!(
-            "{} entregues: {} com sucesso, {} pendentes, {} com falha",
+            "{} entregues: {} com sucesso, {} na fila, {} com falha",
             rate(bar),
             bar.success,
             bar.pending,

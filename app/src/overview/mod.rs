@@ -46,7 +46,7 @@ pub async fn overview(here: Place) -> Result<AnyView, Failure> {
 
 fn unnotified(overview: &Overview) -> AnyView {
     if overview.unnotified == 0 {
-        return notice(Tone::Success, view! { <b>"Todos os pagamentos pagos foram notificados."</b> });
+        return notice(Tone::Success, view! { <b>"Todos os Pix pagos foram notificados."</b> });
     }
     let (noun, rest) = if overview.unnotified == 1 {
         ("pagamento", "pago e ainda não notificado")
@@ -107,7 +107,7 @@ fn first_steps(overview: &Overview) -> AnyView {
                     {webhook.is_none().then(|| link("button primary", add, "Adicionar webhook", None))}
                 </li>
                 <li>
-                    <b>"Teste a integração"</b> <p>"Conferimos se ele aceita o que deve e recusa o que não deve."</p>
+                    <b>"Teste a integração"</b> <p>"Conferimos se o seu servidor aceita o que deve e recusa o que não deve."</p>
                     {webhook.map(|id| link("button primary", tests_href(id), "Testar", None))}
                 </li>
                 <li><b>"Receba o primeiro Pix"</b> <p>"A entrega aparece no histórico, e os gráficos, aqui."</p></li>

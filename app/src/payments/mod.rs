@@ -3,7 +3,7 @@
 mod drawer;
 
 use infi_domain::format;
-use infi_domain::view::{Page, Transaction, TransactionFilter};
+use infi_domain::view::{Transaction, TransactionFilter};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 
@@ -11,7 +11,7 @@ use crate::failure::Failure;
 use crate::layout;
 use crate::place::{self, Place};
 use crate::ui::{
-    Drawer, Held, QueryForm, Tone, badge, empty_state, link, live, pager, part, search_box, tabs, time_ago,
+    Drawer, Listed, Listing, QueryForm, Tone, badge, empty_state, link, listing, search_box, tabs, time_ago,
     transaction_badge,
 };
 
@@ -23,9 +23,13 @@ const KINDS: [(&str, &str); 4] =
     [("", "Todos"), ("pix_in", "Pix recebidos"), ("withdrawal", "Saques"), (UNNOTIFIED, "Não notificados")];
 
 #[server(prefix = "/fn", endpoint = "payments/list", input = Json)]
-async fn list_payments(account: Option<String>, filter: TransactionFilter) -> Result<Page<Transaction>, Failure> {
+async fn list_payments(
+    account: Option<String>,
+    filter: TransactionFilter,
+    keep: Vec<String>,
+) -> Result<Listing<Transaction>, Failure> {
     let (engine, scope) = crate::server::scope(account).await?;
-    Ok(engine.transactions(&scope, &filter).await?)
+    Ok(Listing::new(engine.transactions(&scope, &filter).await?, engine.these_transactions(&scope, &keep).await?))
 }
 
 fn filter_at(place: &Place) -> TransactionFilter {
@@ -45,11 +49,12 @@ fn filter_at(place: &Place) -> TransactionFilter {
 pub fn page() -> AnyView {
     let here = Place::current(place::PAYMENTS);
     let filtered = Memo::new(move |_| here.read().without(&[TRANSACTION]));
+    let open = Memo::new(move |_| here.read().get(TRANSACTION));
     let search = search_box(filtered, "busca", "transactionId, eventId, endToEndId ou externalRef");
     let content = vec![
         tabs(filtered, KIND, "Tipo", KINDS.to_vec()),
         view! { <QueryForm here=filtered keep=KIND>{search}</QueryForm> }.into_any(),
-        list(here, filtered),
+        listing(filtered, filter_at, list_payments, move |rows, place| table(rows, place, open)),
     ];
     vec![
         layout::page(
@@ -64,66 +69,19 @@ pub fn page() -> AnyView {
     .into_any()
 }
 
-/// The page, and how many new rows are held back while it is being read.
-type Listing = (Page<Transaction>, usize);
+impl Listed for Transaction {
+    const NO_MATCH: &'static str = "Nenhum pagamento com estes filtros";
 
-fn updated_in_place(mut shown: Page<Transaction>, fresh: Page<Transaction>) -> Listing {
-    let mut newer = 0;
-    for row in fresh.items {
-        match shown.items.iter_mut().find(|old| old.transaction_id == row.transaction_id) {
-            Some(old) => *old = row,
-            None => newer += 1,
-        }
+    fn id(&self) -> String {
+        self.transaction_id.clone()
     }
-    (shown, newer)
-}
 
-fn list(here: Memo<Place>, filtered: Memo<Place>) -> AnyView {
-    let rows = Held::default();
-    let open = Memo::new(move |_| here.read().get(TRANSACTION));
-    let load = move |account, filter, shown: Option<Listing>| {
-        let held = shown.filter(|(shown, _)| !shown.items.is_empty() && rows.is_holding());
-        async move {
-            let fresh = list_payments(account, filter).await?;
-            Ok(match held {
-                Some((shown, _)) => updated_in_place(shown, fresh),
-                None => (fresh, 0),
-            })
-        }
-    };
-    live(
-        move || filter_at(&filtered.read()),
-        load,
-        move |_, listing| {
-            let place = StoredValue::new(filtered.get());
-            let body =
-                move |is_empty| if is_empty { nothing(&place.read_value()) } else { table(listing, place, open) };
-            view! {
-                {rows.offer(Signal::derive(move || listing.read().1 > 0))}
-                {part(listing, |(page, _)| page.items.is_empty(), body)}
-                {part(listing, |(page, _)| page.next_cursor.clone(), move |next| pager(&place.read_value(), next))}
-            }
-            .into_any()
-        },
-    )
-}
-
-fn nothing(here: &Place) -> AnyView {
-    match here.is_filtered() {
-        true => empty_state(
-            "Nenhum pagamento com estes filtros",
-            "A busca é pelo identificador inteiro, e diferencia maiúsculas de minúsculas.",
-            Some((Place::at(place::PAYMENTS).href(), "Limpar filtros")),
-        ),
-        false => empty_state(
-            "Nenhum pagamento ainda",
-            "Os Pix recebidos e os saques aparecem aqui assim que acontecem.",
-            None,
-        ),
+    fn none_yet() -> AnyView {
+        empty_state("Nenhum pagamento ainda", "Os Pix recebidos e os saques aparecem aqui assim que acontecem.", None)
     }
 }
 
-fn table(listing: Signal<Listing>, here: StoredValue<Place>, open: Memo<String>) -> AnyView {
+fn table(rows: Signal<Vec<Transaction>>, here: StoredValue<Place>, open: Memo<String>) -> AnyView {
     let version = |row: &Transaction| (row.transaction_id.clone(), row.updated_at);
     view! {
         <table class="list payments">
@@ -134,7 +92,7 @@ fn table(listing: Signal<Listing>, here: StoredValue<Place>, open: Memo<String>)
                 </tr>
             </thead>
             <tbody>
-                <For each=move || listing.read().0.items.clone() key=version children=move |payment| row(payment, here, open) />
+                <For each=move || rows.get() key=version children=move |payment| row(payment, here, open) />
             </tbody>
         </table>
     }

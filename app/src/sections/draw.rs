@@ -31,6 +31,7 @@ pub async fn draw(section: Section, query: &str, flash: Option<Flash>) -> Result
         Section::Audit => account::audit::audit(at(AUDIT)).await?,
         Section::Profile => account::profile::profile().await?,
         Section::Console => support::console::console(at(SUPPORT)).await?,
+        Section::NewMerchant => support::console::new_account().into_any(),
         Section::RecoveryForm => support::recovery::form(at(RECOVERY)).await?,
         Section::Recoveries => support::recovery::list().await?,
     };

@@ -13,7 +13,7 @@ use leptos_router::hooks::use_navigate;
 use serde::{Deserialize, Serialize};
 use web_sys::Element;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, offline};
 use crate::place::Place;
 use crate::state::{Flash, state};
 use crate::ui::{encoded_fields, focus_soon, live, post};
@@ -35,6 +35,7 @@ pub enum Section {
     Audit,
     Profile,
     Console,
+    NewMerchant,
     RecoveryForm,
     Recoveries,
 }
@@ -51,7 +52,15 @@ impl Section {
 
 /// `flash` is the result of the section's last form. It comes from the browser, and is only ever shown back.
 #[server(prefix = "/fn", endpoint = "section", input = Json)]
-async fn draw_section(section: Section, query: String, flash: Option<Flash>) -> Result<String, Failure> {
+async fn draw_section(
+    account: Option<String>,
+    section: Section,
+    query: String,
+    flash: Option<Flash>,
+) -> Result<String, Failure> {
+    if account.is_some() && section != Section::SignIn {
+        crate::server::scope(account).await?;
+    }
     Box::pin(draw::draw(section, &query, flash)).await
 }
 
@@ -61,8 +70,7 @@ fn is_in_use(id: &str) -> bool {
         document().get_element_by_id(id).is_some_and(|section| section.contains(node.as_ref()))
     };
     let selection = window().get_selection().ok().flatten().filter(|selection| !selection.is_collapsed());
-    let in_use =
-        format!("#{id} :is(input:focus, select:focus, a:focus-visible, button:focus-visible, :active, details[open])");
+    let in_use = format!("#{id} :is(input:focus, select:focus, a:focus-visible, button:focus-visible, :active)");
     holds(selection.and_then(|selection| selection.anchor_node()))
         || matches!(document().query_selector(&in_use), Ok(Some(_)))
 }
@@ -70,10 +78,11 @@ fn is_in_use(id: &str) -> bool {
 pub fn section(section: Section, here: Signal<Place>) -> AnyView {
     let (state, navigate) = (state(), StoredValue::new(use_navigate()));
     let id = move || format!("section-{}", section as u8);
-    let flash = StoredValue::new(state.page.with_value(|page| page.flash.clone()));
-    let (drawn_after, has_posted) = (StoredValue::new(0), StoredValue::new(false));
+    // A result holds until the next post, here or elsewhere, which may have outdated it.
+    let flash = StoredValue::new((0, state.page.with_value(|page| page.flash.clone())));
+    let (drawn_after, wants_focus, is_offline) = (StoredValue::new(0), StoredValue::new(false), RwSignal::new(false));
 
-    let load = move |_, query: String, shown: Option<String>| {
+    let load = move |account, query: String, shown: Option<String>| {
         let posts = state.posts.get_value();
         let is_current = drawn_after.try_get_value() == Some(posts);
         let kept = shown.clone().filter(|_| is_current && (!section.is_live() || is_in_use(&id())));
@@ -81,9 +90,12 @@ pub fn section(section: Section, here: Signal<Place>) -> AnyView {
             if let Some(kept) = kept {
                 return Ok(kept);
             } else if shown.is_none() && cfg!(feature = "hydrate") {
-                flash.try_set_value(None);
+                flash.try_set_value((posts, None));
+                wants_focus
+                    .try_set_value(matches!(document().query_selector(&format!("#{} :focus", id())), Ok(Some(_))));
             }
-            let html = draw_section(section, query, flash.try_get_value().flatten()).await?;
+            let flash = flash.try_get_value().and_then(|(at, flash)| flash.filter(|_| at == posts));
+            let html = draw_section(account, section, query, flash).await?;
             drawn_after.try_set_value(posts);
             Ok(html)
         }
@@ -103,8 +115,13 @@ pub fn section(section: Section, here: Signal<Place>) -> AnyView {
         spawn_local(async move {
             let (result, next_page) = post(action, &fields).await;
             form.remove_attribute("aria-busy").ok();
-            flash.try_set_value(Some(result));
-            has_posted.try_set_value(true);
+            // The server can't draw this answer, and the form is left as it was typed.
+            is_offline.try_set(result.result == Err(offline()));
+            if result.result == Err(offline()) {
+                return;
+            }
+            flash.try_set_value((state.posts.get_value() + 1, Some(result)));
+            wants_focus.try_set_value(true);
             if let Some(page) = next_page {
                 navigate.try_with_value(|navigate| {
                     navigate(&page, NavigateOptions { scroll: false, ..NavigateOptions::default() })
@@ -113,19 +130,21 @@ pub fn section(section: Section, here: Signal<Place>) -> AnyView {
             state.posted();
         });
     };
-    live(
-        move || here.read().query(),
-        load,
-        move |_, html: Signal<String>| {
-            // Drawing it again drops the focus, so it goes to the form's answer, which screen readers then read.
-            let refocus = move |(): &(), _: Option<&()>, _| {
-                if has_posted.try_update_value(std::mem::take) == Some(true) {
-                    focus_soon(vec![format!("#{} .answer", id()), format!("#{}", id())]);
-                }
-            };
-            Effect::watch(move || html.track(), refocus, false);
-            view! { <div class="served" id=id() tabindex="-1" on:submit=submit inner_html=move || html.get()></div> }
-                .into_any()
-        },
-    )
+    let show = move |_, html: Signal<String>| {
+        // Drawing it again drops the focus. It goes to the form's answer, which screen readers then read.
+        let refocus = move |(): &(), _: Option<&()>, _| {
+            if wants_focus.try_update_value(std::mem::take) == Some(true) {
+                focus_soon(
+                    [" .answer", " [aria-current]", " [type=search]", ""].map(|part| format!("#{}{part}", id())).into(),
+                );
+            }
+        };
+        Effect::watch(move || html.track(), refocus, true);
+        view! {
+            {move || is_offline.get().then(|| view! { <p class="notice failed offline" role="alert">{offline().message}</p> })}
+            <div class="served" id=id() tabindex="-1" on:submit=submit inner_html=move || html.get()></div>
+        }
+        .into_any()
+    };
+    live(move || here.read().query(), load, show)
 }

@@ -23,12 +23,9 @@ async fn add_merchant(merchant_id: String, name: String) -> Result<(), Failure> 
 pub async fn console(here: Place) -> Result<AnyView, Failure> {
     let ((engine, caller), text) = (server::caller()?, here.get("busca"));
     let content = match text.trim() {
-        "" => (
-            situation(engine.console(&caller).await?),
-            accounts(engine.find_merchants(&caller, "").await?),
-            new_account(),
-        )
-            .into_any(),
+        "" => {
+            (situation(engine.console(&caller).await?), accounts(engine.find_merchants(&caller, "").await?)).into_any()
+        }
         text => search::results(engine.investigate(&caller, text).await?),
     };
     let here = Memo::new(move |_| here.clone());
@@ -97,7 +94,7 @@ pub fn accounts(merchants: Vec<Merchant>) -> AnyView {
     card(title, merchants.into_iter().map(row).collect())
 }
 
-fn new_account() -> Option<AnyView> {
+pub fn new_account() -> Option<AnyView> {
     let add = state().may(Right::Operate).then(|| Mutation::new::<AddMerchant>(""))?;
     let form = view! {
         <Post to=add class="stack">
@@ -108,5 +105,5 @@ fn new_account() -> Option<AnyView> {
             {add.confirmation("Conta criada. Abra-a e convide o primeiro administrador em Equipe.")}
         </Post>
     };
-    Some(fold("card", "Nova conta", add.sent("name").is_some(), form.into_any()))
+    Some(fold("card below", "Nova conta", add.sent("name").is_some(), form.into_any()))
 }

@@ -2,7 +2,7 @@
 
 use infi_domain::problem::Problem;
 use infi_domain::role::Right;
-use infi_domain::view::{Recovery, RecoveryOrder};
+use infi_domain::view::{Recovery, RecoveryOrder, Webhook};
 use infi_domain::{DAY, format};
 use leptos::prelude::*;
 
@@ -66,7 +66,10 @@ pub async fn form(here: Place) -> Result<AnyView, Failure> {
         Err(problem) => Some(Err(problem)),
     };
     let preview = preview.map(|preview| {
-        preview.map_or_else(|problem| notice(Tone::Failed, problem.message), |found| confirmation(&found, &here))
+        preview.map_or_else(
+            |problem| notice(Tone::Failed, problem.message),
+            |found| confirmation(&found, &here, &webhooks),
+        )
     });
     let or = |name, default: String| Some(here.get(name)).filter(|value| !value.is_empty()).unwrap_or(default);
     let options = webhooks.iter().map(|webhook| (webhook.webhook_id, format!("{} · {}", name(webhook), webhook.url)));
@@ -90,18 +93,35 @@ pub async fn form(here: Place) -> Result<AnyView, Failure> {
     Ok(page.into_any())
 }
 
+fn url_of<'a>(recovery: &Recovery, webhooks: &'a [Webhook]) -> &'a str {
+    webhooks
+        .iter()
+        .find(|webhook| webhook.webhook_id == recovery.webhook_id)
+        .map_or("um webhook removido", |webhook| &webhook.url)
+}
+
 fn size(recovery: &Recovery) -> String {
     format!("{} ({})", format::plural(recovery.total, "evento", "eventos"), format::money(recovery.amount_cents))
 }
 
-fn confirmation(found: &Recovery, here: &Place) -> AnyView {
+fn confirmation(found: &Recovery, here: &Place, webhooks: &[Webhook]) -> AnyView {
     if found.total == 0 {
         return notice(Tone::Success, "Este webhook já recebeu tudo desse período.");
     }
     let (start, query) = (Mutation::new::<Start>(""), here.query());
     let time = format::span((found.total / found.per_second).max(1) * 1000);
+    let when = |name, otherwise: &str| {
+        format::parse_minute(&here.get(name)).map_or_else(|| otherwise.to_owned(), format::moment)
+    };
+    let order = format!(
+        "Para {}, de {} até {}.",
+        url_of(found, webhooks),
+        when("since", &here.get("since")),
+        when("until", "agora")
+    );
     let summary = view! {
         <b>{format!("{} a enviar", size(found))}</b>
+        <p>{order}</p>
         <p>{format!("Leva pelo menos {time}. Pula o que for aceito nesse meio-tempo, e para sozinha depois de 10 falhas seguidas.")}</p>
     };
     view! { <Post to=start class="stack">{notice(Tone::Neutral, summary)} {hidden("query", query)} <div>{start.button("primary", "Iniciar recuperação")}</div> {start.error()}</Post> }.into_any()
@@ -133,14 +153,12 @@ pub fn row(recovery: &Recovery, title: AnyView, action: Option<AnyView>) -> AnyV
 pub async fn list() -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
     let (recoveries, cancel) = (engine.recoveries(&scope).await?, Mutation::new::<Cancel>(""));
+    let webhooks = engine.webhooks(&scope).await?;
     let row = |one: &Recovery| {
+        let title = format!("{} · {}", format::moment(one.created_at), url_of(one, &webhooks));
         let button = choice("recovery", one.recovery_id, "small danger", "Cancelar");
         let may_cancel = one.status == "running" && scope.caller().role().is_staff();
-        row(
-            one,
-            format::moment(one.created_at).into_any(),
-            may_cancel.then(|| view! { <Post to=cancel>{button}</Post> }.into_any()),
-        )
+        row(one, title.into_any(), may_cancel.then(|| view! { <Post to=cancel>{button}</Post> }.into_any()))
     };
     let list = (!recoveries.is_empty()).then(|| card("Recuperações desta conta", recoveries.iter().map(row).collect()));
     Ok(view! { <div class="stack narrow below">{cancel.error()} {list}</div> }.into_any())

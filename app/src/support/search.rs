@@ -20,11 +20,12 @@ fn expired() -> String {
     )
 }
 
-pub fn results(Finding { leads, merchants, is_expired_id }: Finding) -> AnyView {
-    if !leads.is_empty() {
-        leads.into_iter().map(lead).collect_view().into_any()
-    } else if !merchants.is_empty() {
-        accounts(merchants)
+pub fn results(Finding { leads, has_more, merchants, is_expired_id }: Finding) -> AnyView {
+    if !leads.is_empty() || !merchants.is_empty() {
+        let cut = has_more
+            .then(|| notice(Tone::Neutral, "Há mais transações com esse identificador. Abra a conta e busque nela."));
+        (cut, leads.into_iter().map(lead).collect_view(), (!merchants.is_empty()).then(|| accounts(merchants)))
+            .into_any()
     } else if is_expired_id {
         empty_state("Histórico expirado", expired(), None)
     } else {
@@ -36,7 +37,11 @@ pub fn results(Finding { leads, merchants, is_expired_id }: Finding) -> AnyView 
 fn lead(Lead { merchant, payment, has_expired }: Lead) -> AnyView {
     let transaction = &payment.transaction;
     let verdict = match (has_expired, payment.events.is_empty()) {
-        (true, _) => Some(("Histórico expirado", expired())),
+        (true, true) => Some(("Histórico expirado", expired())),
+        (true, false) => Some((
+            "Parte do histórico expirou",
+            "Os primeiros eventos desta transação já não estão guardados.".to_owned(),
+        )),
         (false, true) => Some((
             "Nunca publicado",
             "A transação foi registrada, mas a plataforma ainda não publicou um evento dela.".to_owned(),

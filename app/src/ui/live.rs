@@ -8,7 +8,6 @@ use serde::de::DeserializeOwned;
 
 use super::icon;
 use crate::failure::Failure;
-use crate::place;
 use crate::state::state;
 
 /// Shows `show` once per `key`, keeping the old view until the new data is in. On each refresh, `load` runs
@@ -26,7 +25,7 @@ where
     let state = state();
     let resource = Resource::new(key, move |key| {
         // On the server this is the whole function, which the library would copy about the stack.
-        let loading = Box::pin(load(state.account(), key.clone(), None));
+        let loading = Box::pin(load(state.merchant_id(), key.clone(), None));
         async move { (key, loading.await) }
     });
     let loaded = move || match resource.get()? {
@@ -42,7 +41,7 @@ where
             on_refresh(Box::new(move || {
                 let turn = asked.get_value() + 1;
                 asked.set_value(turn);
-                let loading = load(state.account(), key.clone(), Some(data.get_untracked()));
+                let loading = load(state.merchant_id(), key.clone(), Some(data.get_untracked()));
                 spawn_local(async move {
                     let result = loading.await;
                     // A slow answer must not replace a newer one, nor touch a view that is gone.
@@ -94,40 +93,11 @@ pub fn part<T: Send + Sync + 'static, P: Clone + PartialEq + Send + Sync + 'stat
     draw.into_any()
 }
 
-/// Holds a list's rows still while it is being read, and offers the new ones with a floating button.
-#[derive(Clone, Copy, Default)]
-pub struct Held {
-    let_go: StoredValue<bool>,
-}
-
-impl Held {
-    /// Whether adding or removing rows now would move something under the reader.
-    pub fn is_holding(self) -> bool {
-        let is_in_use = document().query_selector(".list:hover, .list:focus-within, .list :checked, .drawer");
-        let is_being_read = matches!(is_in_use, Ok(Some(_))) || window().scroll_y().unwrap_or(0.0) > 0.0;
-        self.let_go.try_update_value(std::mem::take) == Some(false) && is_being_read
-    }
-
-    pub fn offer(self, has_newer: Signal<bool>) -> AnyView {
-        let refresh = state().refresh;
-        let show = move |_| {
-            self.let_go.set_value(true);
-            window().scroll_to_with_x_and_y(0.0, 0.0);
-            refresh.notify();
-        };
-        view! {
-            <div class="newer" hidden=move || !has_newer.get()>
-                <button type="button" class="button small" on:click=show>"Mostrar novidades"</button>
-            </div>
-        }
-        .into_any()
-    }
-}
-
 pub fn problem_state(problem: Problem) -> AnyView {
     #[cfg(feature = "ssr")]
     crate::server::set_status(problem.status);
-    let sign_in = || view! { <a class="button" href=place::SIGN_IN rel="external">"Entrar"</a> };
+    // Loading this page again leads to the sign-in, and from there back here.
+    let sign_in = || view! { <a class="button" href="" rel="external">"Entrar"</a> };
     view! {
         <div class="empty problem" role="alert">{icon("alert")} <b>{problem.message}</b> {(problem.status == 401).then(sign_in)}</div>
     }

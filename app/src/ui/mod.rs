@@ -5,6 +5,7 @@ mod drawer;
 #[cfg(feature = "ssr")]
 mod fields;
 mod gestures;
+mod listing;
 mod live;
 mod mutation;
 mod query_form;
@@ -18,7 +19,8 @@ pub use drawer::Drawer;
 #[cfg(feature = "ssr")]
 pub use fields::{TextField, answer, checkbox, choice, fold, hint, select};
 pub use gestures::{focus_soon, listen_to_gestures};
-pub use live::{Held, live, part, problem_state};
+pub use listing::{Listed, Listing, listing};
+pub use live::{live, part, problem_state};
 pub use mutation::{Mutation, Post, encoded_fields, post};
 pub use query_form::{QueryForm, pager, search_box, tabs};
 pub use status::{Tone, answer_label, badge, delivery_badge, next_step, transaction_badge};

@@ -81,7 +81,7 @@ pub fn Post(to: Mutation, #[prop(optional)] class: &'static str, children: Child
     };
     view! {
         <form class=class method="post" action=to.endpoint on:submit=submit>
-            {state.account().map(|account| hidden("account", account))} {hidden("id", to.subject.get_value())} {children()}
+            {state.merchant_id().map(|account| hidden("account", account))} {hidden("id", to.subject.get_value())} {children()}
         </form>
     }
     .into_any()

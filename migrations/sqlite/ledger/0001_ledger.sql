@@ -11,6 +11,8 @@ CREATE TABLE merchants (
     id INTEGER PRIMARY KEY,
     public_id TEXT NOT NULL UNIQUE,
     name TEXT NOT NULL,
+    -- The name and the id in lower case, which SQLite could not do for accented letters.
+    searchable TEXT NOT NULL,
     opening_balance_cents INTEGER NOT NULL,
     -- Goes up with every change to the merchant's webhooks. Caches are checked against it.
     version INTEGER NOT NULL,

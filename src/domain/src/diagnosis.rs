@@ -114,10 +114,7 @@ fn of_status(status: u16, evidence: Evidence<'_>) -> (&'static str, &'static str
         429 => {
             ("Seu servidor limitou as requisições", "Reduzimos o ritmo de envio. Se puder, tire esta rota do limite.")
         }
-        400..=499 => (
-            "Seu servidor recusou o evento",
-            "Um 4xx é definitivo e não gera retentativa. Veja a resposta, corrija a causa e reenvie.",
-        ),
+        400..=499 => ("Seu servidor recusou o evento", "Veja o corpo da resposta, corrija a causa e reenvie."),
         502..=504 => (
             "Servidor indisponível",
             "Em geral, é um proxy que não alcançou a aplicação. Veja se ela está no ar e dá conta da carga.",

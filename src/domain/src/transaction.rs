@@ -7,7 +7,9 @@ use crate::Millis;
 /// How far along a transaction is. Without `updatedAt`, the later stage wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Stage {
+    /// Neither the event nor its status is one that we know. It says nothing of the money.
     #[default]
+    Unknown,
     Open,
     AwaitingApproval,
     Approved,
@@ -81,13 +83,17 @@ impl Statement {
         Self { stage, status, family, ..Self::default() }
     }
 
+    fn returns_everything(&self) -> bool {
+        self.stage == Stage::Refunded && self.refunded.is_none()
+    }
+
     fn proves_payment(&self) -> bool {
         self.stage.proves_payment() || Stage::named(&self.status).is_some_and(Stage::proves_payment)
     }
 }
 
 /// Each of these is answered by the highest-ranked statement that passes it.
-const QUESTIONS: [fn(&Statement) -> bool; 11] = [
+const QUESTIONS: [fn(&Statement) -> bool; 14] = [
     |_| true,
     |said| said.updated_at.is_none() && !said.is_record,
     |said| said.amount.is_some(),
@@ -99,9 +105,12 @@ const QUESTIONS: [fn(&Statement) -> bool; 11] = [
     |said| said.has_party,
     |said| said.family == Family::Transfer,
     Statement::proves_payment,
+    Statement::returns_everything,
+    |said| said.stage != Stage::Unknown,
+    |said| said.stage != Stage::Unknown && said.updated_at.is_none() && !said.is_record,
 ];
 
-/// The statements that still decide something, highest rank first. Never empty, and at most twelve.
+/// The statements that still decide something, highest rank first. Never empty, and at most fifteen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Transaction(Vec<Statement>);
 
@@ -131,7 +140,19 @@ impl Transaction {
 
     /// The statement whose status stands.
     pub fn standing(&self) -> &Statement {
-        let newest = &self.0[0];
+        self.outranking(&self.0[0])
+    }
+
+    /// How far the money has got, by the statements that tell.
+    pub fn stage(&self) -> Stage {
+        self.0
+            .iter()
+            .find(|said| said.stage != Stage::Unknown)
+            .map_or(Stage::Unknown, |known| self.outranking(known).stage)
+    }
+
+    /// `newest`, unless an event with no `updatedAt` is at a later stage.
+    fn outranking<'a>(&'a self, newest: &'a Statement) -> &'a Statement {
         self.0
             .iter()
             .find(|said| said.updated_at.is_none() && !said.is_record && said.stage > newest.stage)
@@ -149,8 +170,7 @@ impl Transaction {
 
     /// The greatest total seen. A full refund or chargeback that states none is the whole amount.
     pub fn refunded(&self) -> Option<i64> {
-        let standing = self.standing();
-        let implied = standing.stage == Stage::Refunded && standing.refunded.is_none();
+        let implied = self.0.iter().any(Statement::returns_everything);
         let stated = self.0.iter().filter_map(|said| said.refunded).max();
         stated.max(self.member(|said| said.amount).filter(|_| implied))
     }
@@ -158,7 +178,7 @@ impl Transaction {
     /// What it adds to the merchant's balance as it stands.
     pub fn balance(&self) -> i64 {
         let standing = self.standing();
-        let paid = standing.stage >= Stage::Paid && self.0.iter().any(Statement::proves_payment);
+        let paid = self.stage() >= Stage::Paid && self.0.iter().any(Statement::proves_payment);
         if standing.family == Family::Other || !paid {
             return 0;
         }
@@ -205,6 +225,8 @@ mod tests {
             (vec![at(2, "transaction.failed"), at(1, "transaction.paid")], 0),
             (vec![said("transfer.paid"), said("transfer.processing")], -1050),
             (vec![said("transfer.paid"), partly("transfer.partially_refunded")], -750),
+            (vec![at(1, "transaction.chargeback"), at(2, "transaction.dispute")], -50),
+            (vec![at(1, "transaction.paid"), at(2, "transaction.updated")], 950),
             (vec![said("invoice.paid")], 0),
             (vec![said("transaction.paid"), said("invoice.refunded")], 950),
         ] {
@@ -213,7 +235,12 @@ mod tests {
     }
 
     fn statements() -> impl Strategy<Value = Vec<Statement>> {
-        let names: Vec<&str> = Category::ALL.iter().flat_map(|one| one.events()).copied().chain(["a.paid"]).collect();
+        let names: Vec<&str> = Category::ALL
+            .iter()
+            .flat_map(|one| one.events())
+            .copied()
+            .chain(["a.paid", "transaction.updated"])
+            .collect();
         let one = (prop::sample::select(names), of(0..4i64), of(0..3i64), of(0..3i64), of(0..3i64)).prop_map(
             |(name, updated_at, amount, net, refunded)| Statement { updated_at, amount, net, refunded, ..said(name) },
         );

@@ -65,6 +65,12 @@ impl WebhookUrl {
         Some(format!("Basic {}", STANDARD.encode(credentials)))
     }
 
+    /// Decoded. A user with no password is a token, and counts as one.
+    pub fn password(&self) -> Option<String> {
+        let (user, password) = self.credentials.as_ref()?.split_once(':')?;
+        Some(percent_decode_str(if password.is_empty() { user } else { password }).decode_utf8_lossy().into_owned())
+    }
+
     /// The URL as people see it. A user with no password is a token, and is hidden too.
     pub fn shown(&self) -> String {
         let login = match self.credentials.as_ref().and_then(|credentials| credentials.split_once(':')) {

@@ -2,7 +2,7 @@
 
 use infi_domain::diagnosis::{Evidence, diagnose};
 use infi_domain::health::Health;
-use infi_domain::id::DeliveryId;
+use infi_domain::id::{DeliveryId, first_key_at};
 use infi_domain::outcome::Outcome;
 use infi_domain::quota::Quota;
 use infi_domain::view::{self, Diagnosis};
@@ -84,9 +84,7 @@ impl Engine {
         }
 
         // With the default retention, three days' notice.
-        let old = now - self.settings.retention * 19 / 20;
-        let mut expiring = self.store.backlogs().await?;
-        expiring.retain(|backlog| backlog.due_at < old && backlog.paused.is_some());
+        let mut expiring = self.store.pending_since(first_key_at(now - self.settings.retention * 19 / 20)).await?;
         let mut open = self.store.open_incidents(None).await?;
         self.refresh_merchants(&open.iter().map(|incident| incident.merchant_id).collect::<Vec<_>>()).await?;
         let mut watched = Vec::new();
@@ -105,7 +103,7 @@ impl Engine {
             let health = health.get(&target).copied().unwrap_or_default();
             let goes_on = match incident.kind.as_str() {
                 FAILING => health.is_failing,
-                _ => expiring.extract_if(.., |backlog| backlog.target_id == target).count() > 0,
+                _ => expiring.extract_if(.., |(_, other)| *other == target).count() > 0,
             };
             if !goes_on {
                 let recovered =
@@ -116,17 +114,10 @@ impl Engine {
                 self.report(incident, false, mail).await?;
             }
         }
-        for backlog in expiring {
-            let text = "Há entregas que nunca foram concluídas e estão para sair do histórico. Retome o webhook para não perdê-las.";
+        for (merchant, target) in expiring {
+            let text = "Há entregas que nunca foram concluídas e estão para sair do histórico. Retome o webhook ou reenvie-as, para não perdê-las.";
             let text = (text.to_owned(), "status=pending&order=oldest".to_owned());
-            self.open_incident(
-                backlog.merchant_id,
-                backlog.target_id,
-                (EXPIRING, now),
-                "tem entregas prestes a expirar",
-                text,
-            )
-            .await?;
+            self.open_incident(merchant, target, (EXPIRING, now), "tem entregas prestes a expirar", text).await?;
         }
         Ok(())
     }

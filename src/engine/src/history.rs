@@ -86,13 +86,18 @@ impl Engine {
         filter: &DeliveryFilter,
         limit: usize,
     ) -> Result<Page<view::Delivery>> {
-        let (criteria, stretch) = (Criteria::parse(scope, filter)?, self.stretch(filter)?);
-        let found = match self.events_searched(scope, filter).await? {
-            Some(events) => self.deliveries_among(events, &criteria, &stretch, limit + 1).await?,
-            None => self.deliveries_listed(&criteria, stretch, limit + 1).await?,
-        };
-        let page = paging::page(found, limit, |delivery| delivery.id.0.to_string());
+        let page =
+            paging::page(self.filtered(scope, filter, limit + 1).await?, limit, |delivery| delivery.id.0.to_string());
         Ok(Page { items: self.delivery_views(scope, &page.items).await?, next_cursor: page.next_cursor })
+    }
+
+    /// At least the first `most` that the filter admits, if there are that many.
+    pub(crate) async fn filtered(&self, scope: &Scope, filter: &DeliveryFilter, most: usize) -> Result<Vec<Delivery>> {
+        let (criteria, stretch) = (Criteria::parse(scope, filter)?, self.stretch(filter)?);
+        match self.events_searched(scope, filter).await? {
+            Some(events) => self.deliveries_among(events, &criteria, &stretch, most).await,
+            None => self.deliveries_listed(&criteria, stretch, most).await,
+        }
     }
 
     /// A page that is already on screen, brought up to date and kept in its order.
@@ -176,12 +181,11 @@ impl Engine {
         mut stretch: Stretch,
         most: usize,
     ) -> Result<Vec<Delivery>> {
-        let groups = self.store.delivery_groups(criteria.merchant).await?;
-        let groups: Vec<i64> = groups.iter().filter(|one| criteria.admit(&one.group)).map(|one| one.id).collect();
         let mut found = Vec::new();
         // The ledger has the last word, so a delivery that has just left the filter is dropped and replaced.
-        while found.len() < most && !groups.is_empty() {
-            let ids = self.store.deliveries_in(&groups, &stretch, most).await?;
+        while found.len() < most {
+            let ids =
+                self.store.deliveries_in(criteria.merchant, |group| criteria.admit(group), &stretch, most).await?;
             found.extend(fitting(self.store.deliveries(&ids).await?, criteria, &stretch));
             match ids.last() {
                 Some(last) if ids.len() == most => stretch.pass(*last),
@@ -192,6 +196,9 @@ impl Engine {
     }
 
     pub(crate) async fn delivery_views(&self, scope: &Scope, deliveries: &[Delivery]) -> Result<Vec<view::Delivery>> {
+        if deliveries.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut targets: Vec<i64> = deliveries.iter().map(|delivery| delivery.target).collect();
         targets.sort_unstable();
         targets.dedup();

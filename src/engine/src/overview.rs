@@ -81,7 +81,7 @@ impl Engine {
             bars: starts.iter().map(|start| Bar::of(*start, start + span, &rollups)).collect(),
             whole: Bar::of(starts[0], end, &rollups),
             webhooks,
-            has_deliveries: deliveries.iter().any(|one| one.group.webhook_id != 0),
+            has_deliveries: deliveries.iter().any(|one| one.group.webhook_id != 0 && one.total > 0),
         })
     }
 }

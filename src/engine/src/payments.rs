@@ -38,8 +38,7 @@ impl Engine {
         let (merchant, before) = (scope.merchant.key, paging::cursor(&filter.cursor)?.unwrap_or(i64::MAX));
         self.catch_up().await?;
         let groups = self.store.transaction_groups(merchant).await?;
-        let groups: Vec<i64> =
-            groups.iter().filter(|one| one.totals.total > 0 && admit(&one.group)).map(|one| one.id).collect();
+        let groups: Vec<i64> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
         let mut rows = match given(&filter.search) {
             Some(text) => {
                 let mut rows = self.transactions_matching(Some(merchant), text, before, limit + 1).await?;
@@ -54,8 +53,21 @@ impl Engine {
         rows.sort_unstable_by_key(|row| std::cmp::Reverse(row.id));
         rows.dedup_by_key(|row| row.id);
         let mut page = paging::page(rows, limit, |row| row.id.to_string());
-        page.items.retain(|row| groups.contains(&row.group_id));
+        page.items.retain(|row| Standing::of(row).is_ok_and(|standing| admit(&standing.group(merchant))));
         Ok(Page { items: self.transaction_views(scope, page.items).await?, next_cursor: page.next_cursor })
+    }
+
+    /// A page that is already on screen, brought up to date and kept in its order.
+    pub async fn these_transactions(&self, scope: &Scope, ids: &[String]) -> Result<Vec<view::Transaction>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let hashes: Vec<i64> =
+            ids.iter().take(100).map(|id| search_range(id, Some(scope.merchant.key)).start).collect();
+        let mut rows = self.store.transactions_hashed(&hashes).await?;
+        rows.retain(|row| row.merchant_id == scope.merchant.key && ids.contains(&row.transaction_id));
+        rows.sort_by_key(|row| ids.iter().position(|id| *id == row.transaction_id));
+        self.transaction_views(scope, rows).await
     }
 
     pub async fn payment(&self, scope: &Scope, transaction_id: &str) -> Result<view::Payment> {

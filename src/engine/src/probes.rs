@@ -80,7 +80,7 @@ impl Engine {
         };
         let answer = self.exchange(webhook, request, &signatures).await;
         let readable = |bytes| {
-            let text = String::from_utf8_lossy(&without_echoes(bytes, &webhook.private_headers())).into_owned();
+            let text = String::from_utf8_lossy(&without_echoes(bytes, webhook)).into_owned();
             if scope.sees_query_values() { text } else { mask::echoed_query(&text, webhook.url.address.as_str()) }
         };
         let (outcome, headers, [name, accepted, refused]) = (answer.outcome, readable(answer.headers), check.words());

@@ -1,6 +1,6 @@
 //! Reenviar em ordem: several resends, oldest first, inside the same limit.
 
-use infi_domain::delivery::Status;
+use infi_domain::delivery::State;
 use infi_domain::id::DeliveryId;
 use infi_domain::problem::Problem;
 use infi_domain::role::Right;
@@ -12,10 +12,16 @@ use crate::error::Result;
 use crate::vault::{random_token, token_hash};
 use crate::{Engine, Scope};
 
+/// A plan looks this far into each status, past deliveries whose URL is gone, and lists one page.
+const LOOKED_AT: usize = 300;
+const SHOWN: usize = 50;
+
 pub struct OrderedPlan {
     pub fitting: Vec<Delivery>,
     /// Those past the limit.
     pub left_out: Vec<Delivery>,
+    /// Whether some were dropped because no webhook has their URL.
+    pub has_removed_urls: bool,
 }
 
 /// Kept in the database, so that any node can show it.
@@ -41,23 +47,28 @@ impl Engine {
         filter: &DeliveryFilter,
     ) -> Result<OrderedPlan> {
         scope.caller.require(Right::Resend)?;
-        let mut all = self.these_deliveries(scope, chosen).await?;
-        for status in ["failed", "pending"]
-            .into_iter()
-            .filter(|status| chosen.is_empty() && [status, ""].contains(&&*filter.status))
-        {
-            let oldest = DeliveryFilter {
-                status: status.into(),
-                order: "oldest".into(),
-                cursor: String::new(),
-                ..filter.clone()
-            };
-            all.extend(self.deliveries(scope, &oldest).await?.items);
+        let mut all = self.own_deliveries(scope, chosen).await?;
+        if chosen.is_empty() {
+            self.catch_up().await?;
+            for status in ["failed", "pending"].into_iter().filter(|status| [status, ""].contains(&&*filter.status)) {
+                let oldest = DeliveryFilter {
+                    status: status.into(),
+                    order: "oldest".into(),
+                    cursor: String::new(),
+                    ..filter.clone()
+                };
+                all.extend(self.filtered(scope, &oldest, LOOKED_AT).await?);
+            }
         }
-        all.retain(|delivery| delivery.status != Status::Success);
-        all.sort_by_key(|delivery| delivery.delivery_id);
-        let left_out = all.split_off(self.resend_allowance(scope).await?.remaining.min(all.len()));
-        Ok(OrderedPlan { fitting: all, left_out })
+        all.retain(|delivery| delivery.progress.state != State::Success);
+        let (merchant, found) = (self.current_merchant(scope.merchant.key).await?, all.len());
+        all.retain(|delivery| merchant.webhook_at(delivery.target).is_some());
+        let has_removed_urls = all.len() < found;
+        all.sort_by_key(|delivery| delivery.id);
+        all.truncate(SHOWN);
+        let mut fitting = self.delivery_views(scope, &all).await?;
+        let left_out = fitting.split_off(self.resend_allowance(scope).await?.remaining.min(all.len()));
+        Ok(OrderedPlan { fitting, left_out, has_removed_urls })
     }
 
     /// Starts, and gives the run's id. It stops at the first failure, so a broken server costs one resend.

@@ -44,6 +44,7 @@ pub struct Lead {
 
 pub struct Finding {
     pub leads: Vec<Lead>,
+    pub has_more: bool,
     pub merchants: Vec<view::Merchant>,
     /// The text is an event's or a delivery's id from before the history begins.
     pub is_expired_id: bool,
@@ -90,16 +91,17 @@ impl Engine {
         rows.extend(self.transaction_of_event(None, search).await?);
         rows.sort_unstable_by_key(|row| std::cmp::Reverse(row.id));
         rows.dedup_by_key(|row| row.id);
-        let mut leads = Vec::new();
+        let (mut leads, has_more) = (Vec::new(), rows.len() > MOST_FOUND);
         for row in rows.into_iter().take(MOST_FOUND) {
             let scope = Scope { caller: caller.clone(), merchant: self.cached_merchant(row.merchant_id).await? };
             let has_expired = row.id < self.horizon() && crate::index::Standing::of(&row)?.has_event;
             leads.push(Lead { merchant: scope.merchant(), payment: self.payment_of(&scope, row).await?, has_expired });
         }
-        let is_name = leads.is_empty() && text::optional_line("busca", search, 200).is_ok();
+        let is_name = text::optional_line("busca", search, 200).is_ok();
         Ok(Finding {
             merchants: if is_name { self.find_merchants(caller, search).await? } else { Vec::new() },
             leads,
+            has_more,
             is_expired_id: event_meant_by(search).is_some_and(|event| event.0 < self.horizon()),
         })
     }

@@ -165,8 +165,8 @@ impl Engine {
         edit(&mut webhook)?;
         self.save_webhook(&mut tx, scope, &mut webhook, &others).await?;
         let left_behind = Some(old_target).filter(|old| *old != webhook.target);
-        if left_behind.is_some() && !discard_pending {
-            refuse_if_pending(&mut tx, old_target).await?;
+        if left_behind.is_some() && !discard_pending && tx.has_pending(old_target).await? {
+            return Err(self.ask_to_confirm(tx, old_target).await?.into());
         }
         tx.audit(self.entry(scope, Action::WebhookChanged, &differences(&before, &webhook))).await?;
         self.commit_webhooks(tx, scope, left_behind).await?;
@@ -177,12 +177,21 @@ impl Engine {
         scope.caller.require(Right::Configure)?;
         let (mut tx, mut webhooks) = self.lock_webhooks(scope).await?;
         let webhook = take(&mut webhooks, id)?;
-        if !discard_pending {
-            refuse_if_pending(&mut tx, webhook.target).await?;
+        if !discard_pending && tx.has_pending(webhook.target).await? {
+            return Err(self.ask_to_confirm(tx, webhook.target).await?.into());
         }
         tx.remove_webhook(scope.merchant.key, webhook.id.0).await?;
         tx.audit(self.entry(scope, Action::WebhookRemoved, &webhook.described())).await?;
         self.commit_webhooks(tx, scope, Some(webhook.target)).await
+    }
+
+    /// Counting a long backlog takes a while, so the transaction, which holds up publishing, ends first.
+    async fn ask_to_confirm(&self, tx: Tx, target: i64) -> Result<Problem> {
+        drop(tx);
+        let pending = self.store.pending_count(target).await?.max(1);
+        let deliveries = format::plural(pending, "entrega pendente", "entregas pendentes");
+        let message = format!("Esta mudança encerra {deliveries}. Para confirmar, repita com ?discardPending=true.");
+        Ok(Problem { pending: Some(pending), ..Problem::conflict("pending_deliveries", message) })
     }
 
     async fn lock_webhooks(&self, scope: &Scope) -> Result<(Tx, Vec<Webhook>)> {
@@ -222,14 +231,4 @@ fn take(webhooks: &mut Vec<Webhook>, id: &str) -> Result<Webhook, Problem> {
     let id = id.parse().ok();
     let position = webhooks.iter().position(|webhook| Some(webhook.id) == id).ok_or_else(not_found)?;
     Ok(webhooks.remove(position))
-}
-
-async fn refuse_if_pending(tx: &mut Tx, target: i64) -> Result<()> {
-    let pending = tx.pending_count(target).await?;
-    if pending == 0 {
-        return Ok(());
-    }
-    let deliveries = format::plural(pending, "entrega pendente", "entregas pendentes");
-    let message = format!("Esta mudança encerra {deliveries}. Para confirmar, repita com ?discardPending=true.");
-    Err(Problem { pending: Some(pending), ..Problem::conflict("pending_deliveries", message) }.into())
 }

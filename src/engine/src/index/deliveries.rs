@@ -23,16 +23,16 @@ pub fn group_of(delivery: &Delivery) -> DeliveryGroup {
 /// Where each delivery was before the round, and where it is after. Most are created and delivered within
 /// one round, and so are written once.
 #[derive(Default)]
-pub struct Moves<'a>(FxHashMap<i64, (Route<'a>, Option<Standing>, Option<Standing>)>);
+pub struct Moves<'a>(FxHashMap<(i64, Route<'a>), [Option<Standing>; 2]>);
 
 impl<'a> Moves<'a> {
     pub fn note(&mut self, delivery: i64, route: Route<'a>, from: Option<Standing>, to: Option<Standing>) {
-        self.0.entry(delivery).or_insert((route, from, to)).2 = to;
+        self.0.entry((delivery, route)).or_insert([from, to])[1] = to;
     }
 
     pub fn write(self, writes: &mut Writes) -> Result<()> {
         let mut groups: FxHashMap<(Route<'_>, Standing), Vec<(i64, bool)>> = FxHashMap::default();
-        for (delivery, (route, from, to)) in self.0.into_iter().filter(|(_, (_, from, to))| from != to) {
+        for ((delivery, route), [from, to]) in self.0.into_iter().filter(|(_, [from, to])| from != to) {
             for (standing, joins) in [(from, false), (to, true)] {
                 if let Some(standing) = standing {
                     groups.entry((route, standing)).or_default().push((delivery, joins));

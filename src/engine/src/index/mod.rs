@@ -27,7 +27,7 @@ use crate::store::Writes;
 /// About 10,000 events, which bounds a round's memory.
 const JOURNAL_BYTES_PER_ROUND: i64 = 3 << 20;
 /// Under heavy traffic a reader waits this long for the index, then reads it as it stands.
-const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(30);
+const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(15);
 /// Traffic is heavy when this many commits arrive while a reader waits.
 const BUSY_COMMITS: i64 = 8;
 const PATIENCE: Duration = Duration::from_secs(10);

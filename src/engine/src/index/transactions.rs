@@ -13,6 +13,8 @@ use crate::store::index::{IndexProgress, Totals, TransactionGroup, TransactionRo
 use crate::vault::fingerprint;
 
 const MERCHANT_BITS: u32 = 20;
+/// Fewer than a page, so that a sweep moves on even if it passes back only `nextUpdatedSince`.
+const CHANGES_PER_STAMP: i64 = 10;
 
 /// A search key is 42 bits of the text's hash, then the merchant: one key finds a merchant's matches, and
 /// one range finds everyone's. Matches are checked against the text itself.
@@ -54,7 +56,7 @@ impl Standing {
 
     pub fn group(&self, merchant_id: i64) -> TransactionGroup {
         let standing = self.transaction.standing();
-        let is_still_paid = (Stage::Paid..Stage::Refunded).contains(&standing.stage);
+        let is_still_paid = (Stage::Paid..Stage::Refunded).contains(&self.transaction.stage());
         TransactionGroup {
             merchant_id,
             withdrawal: self.transaction.is_withdrawal().into(),
@@ -140,7 +142,14 @@ impl News {
             ));
         }
         rows.sort_unstable_by_key(|(row, _)| row.id);
-        rows.into_iter().for_each(|(row, is_new)| writes.save_transaction(row, is_new));
+        let mut changed = rustc_hash::FxHashMap::<i64, i64>::default();
+        for (mut row, is_new) in rows {
+            let earlier = changed.entry(row.merchant_id).or_default();
+            row.changed_at += *earlier / CHANGES_PER_STAMP;
+            *earlier += 1;
+            progress.stamp = progress.stamp.max(row.changed_at);
+            writes.save_transaction(row, is_new);
+        }
         search_keys.sort_unstable();
         progress.reference_keys += search_keys.iter().filter(|(group, ..)| *group > 0).count() as i64;
         search_keys.into_iter().for_each(|(group, hash, key)| writes.add_search_key(group, hash, key));

@@ -10,31 +10,31 @@ use crate::Engine;
 use crate::directory::Webhook;
 use crate::error::Result;
 use crate::model::{Delivery, EventHead};
+use crate::store::index::DeliveryGroup;
 use crate::store::listing::Stretch;
+
+const CANDIDATES: usize = 1000;
 
 pub struct Missing {
     pub event: Arc<EventHead>,
     /// Its delivery to the webhook's URL, or the id for a new one.
-    pub delivery: Result<Delivery, DeliveryId>,
+    pub delivery: Result<DeliveryId, DeliveryId>,
 }
 
 impl Engine {
-    /// Looks at the oldest `most` candidates in `keys`, and moves its start past them.
+    /// Looks at the oldest candidates in `keys`, and moves its start past them.
     pub(super) async fn next_missing(
         &self,
         merchant: i64,
         webhook: &Webhook,
         keys: &mut Range<i64>,
-        most: usize,
     ) -> Result<Vec<Missing>> {
-        let mut groups = self.store.delivery_groups(merchant).await?;
-        groups.retain(|one| {
-            let is_got = one.group.webhook_id == webhook.id.0 && one.group.state == State::Success as i64;
-            !is_got && webhook.categories.take(&one.group.event)
-        });
+        let is_candidate = |group: &DeliveryGroup| {
+            let is_got = group.webhook_id == webhook.id.0 && group.state == State::Success as i64;
+            !is_got && webhook.categories.take(&group.event)
+        };
         let stretch = Stretch { keys: keys.start.max(self.horizon())..keys.end, oldest_first: true };
-        let candidates =
-            self.store.deliveries_in(&groups.iter().map(|one| one.id).collect::<Vec<_>>(), &stretch, most).await?;
+        let candidates = self.store.deliveries_in(merchant, is_candidate, &stretch, CANDIDATES).await?;
         let mut events: Vec<i64> = candidates.into_iter().map(|id| DeliveryId(id).event().0).collect();
         events.dedup();
         keys.start = events.last().map_or(keys.end, |last| last + DELIVERIES_PER_EVENT);
@@ -51,7 +51,7 @@ impl Engine {
             let delivery = own
                 .iter()
                 .find(|delivery| delivery.target == webhook.target)
-                .cloned()
+                .map(|delivery| delivery.id)
                 .ok_or(event.id.delivery(own.len()));
             (delivery.is_ok() || own.len() < DELIVERIES_PER_EVENT as usize)
                 .then(|| Missing { event: Arc::new(event), delivery })

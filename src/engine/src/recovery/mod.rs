@@ -17,8 +17,6 @@ use crate::error::Result;
 use crate::store::recoveries::{RecoveryRow, RequestRow};
 use crate::{Engine, Scope, paging};
 
-const COUNTED_AT_ONCE: usize = 2000;
-
 pub struct RecoveryRequest {
     pub merchant: view::Merchant,
     pub actor: String,
@@ -100,7 +98,7 @@ impl Engine {
         self.catch_up_fully().await?;
         let mut keys = row.next_key..row.end_key;
         while !keys.is_empty() {
-            for missing in self.next_missing(row.merchant_id, &webhook, &mut keys, COUNTED_AT_ONCE).await? {
+            for missing in self.next_missing(row.merchant_id, &webhook, &mut keys).await? {
                 row.total += 1;
                 row.amount_cents = row.amount_cents.saturating_add(missing.event.amount.unwrap_or(0));
             }

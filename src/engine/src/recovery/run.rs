@@ -1,21 +1,19 @@
 //! Carries a recovery out, about a second's worth at a time. Its requests are apart from the webhook's
 //! lane, so live events never wait behind them.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
-use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use infi_domain::delivery::Progress;
+use futures_util::{FutureExt, StreamExt};
+use infi_domain::SECOND;
+use infi_domain::delivery::{Progress, State};
 use infi_domain::id::{DELIVERIES_PER_EVENT, RecoveryId};
-use rustc_hash::FxHashMap;
 use tokio::time::{Instant, sleep_until};
 
 use super::missing::Missing;
 use crate::Engine;
 use crate::directory::Webhook;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::journal::Journal;
 use crate::model::Delivery;
 use crate::send::Parcel;
@@ -26,13 +24,22 @@ pub const RUNNING: &str = "running";
 const FAILURES_IN_A_ROW: usize = 10;
 const MOST_IN_FLIGHT: usize = 64;
 /// No request starts later than this into a step, so that the step ends within its lease.
-const STEP: Duration = Duration::from_millis(1500);
+const STEP: Duration = Duration::from_secs(1);
 
 /// How a recovery is going. It starts, and starts again after any failure, one request at a time.
 struct Pace {
     next_start: Instant,
     allowed_in_flight: usize,
     failures: usize,
+}
+
+impl Pace {
+    fn learn(&mut self, accepted: bool) {
+        self.failures = if accepted { 0 } else { self.failures + 1 };
+        self.allowed_in_flight = if accepted { MOST_IN_FLIGHT.min(self.allowed_in_flight + 1) } else { 1 };
+        // Time lost waiting for an answer is not made up in a burst.
+        self.next_start = self.next_start.max(Instant::now() - Duration::from_millis(10));
+    }
 }
 
 impl Engine {
@@ -73,66 +80,76 @@ impl Engine {
         }
     }
 
-    async fn recovery_step(&self, row: &mut RecoveryRow, webhook: &Arc<Webhook>, pace: &mut Pace) -> Result<()> {
-        let mut keys = row.next_key..row.end_key;
-        let missing = self.next_missing(row.merchant_id, webhook, &mut keys, row.per_second.min(250) as usize).await?;
-        let payloads = self.store.payloads(&missing.iter().map(|one| one.event.id.0).collect::<Vec<_>>()).await?;
-        let mut payloads: FxHashMap<i64, Bytes> =
-            payloads.into_iter().map(|(id, payload)| (id, payload.into())).collect();
+    async fn recovery_step(&self, row: &mut RecoveryRow, webhook: &Webhook, pace: &mut Pace) -> Result<()> {
+        let (started, mut keys, mut missing) = (Instant::now(), row.next_key..row.end_key, Vec::new());
+        while missing.is_empty() && !keys.is_empty() && started.elapsed() < STEP {
+            missing = self.next_missing(row.merchant_id, webhook, &mut keys).await?;
+        }
         let (actor, gap) = (format!("Recuperação ({})", row.actor), Duration::from_secs(1) / row.per_second as u32);
         let (started, mut missing, mut in_flight) =
             (Instant::now(), missing.into_iter().peekable(), FuturesUnordered::new());
+        let mut first_error = None;
         pace.next_start = pace.next_start.max(started);
         loop {
-            let may_start = missing.peek().is_some() && pace.failures < FAILURES_IN_A_ROW && started.elapsed() < STEP;
+            let is_going = pace.failures < FAILURES_IN_A_ROW && first_error.is_none() && started.elapsed() < STEP;
+            let may_start = is_going && missing.peek().is_some() && in_flight.len() < pace.allowed_in_flight;
             tokio::select! {
                 biased;
-                Some(result) = in_flight.next() => {
-                    let accepted = result?;
-                    *if accepted { &mut row.succeeded } else { &mut row.failed } += 1;
-                    pace.failures = if accepted { 0 } else { pace.failures + 1 };
-                    pace.allowed_in_flight = if accepted { MOST_IN_FLIGHT.min(pace.allowed_in_flight + 1) } else { 1 };
-                    // Time lost waiting for an answer is not made up in a burst.
-                    pace.next_start = pace.next_start.max(Instant::now() - Duration::from_millis(10));
-                }
-                () = sleep_until(pace.next_start), if may_start && in_flight.len() < pace.allowed_in_flight => {
+                Some((key, result)) = in_flight.next() => match result {
+                    Ok(None) => {}
+                    Ok(Some(accepted)) => {
+                        *if accepted { &mut row.succeeded } else { &mut row.failed } += 1;
+                        pace.learn(accepted);
+                    }
+                    // Those in flight still finish and are recorded, and the next step starts again from here.
+                    Err(error) => (row.next_key, first_error) = (row.next_key.min(key), first_error.or(Some(error))),
+                },
+                () = sleep_until(pace.next_start), if may_start => {
                     pace.next_start += gap;
                     if let Some(one) = missing.next() {
-                        row.next_key = one.event.id.0 + DELIVERIES_PER_EVENT;
-                        in_flight.extend(payloads.remove(&one.event.id.0).map(|payload| self.recover(one, webhook, payload, &actor)));
+                        let key = one.event.id.0;
+                        row.next_key = key + DELIVERIES_PER_EVENT;
+                        in_flight.push(self.recover(one, webhook.target, &actor).map(move |result| (key, result)));
                     }
                 }
                 else => break,
             }
         }
-        if missing.peek().is_none() {
-            row.next_key = keys.start;
+        match first_error {
+            None if missing.peek().is_none() => row.next_key = keys.start,
+            None | Some(Error::Stale) => {}
+            Some(error) => return Err(error),
         }
         Ok(())
     }
 
-    /// Tells whether the event was accepted.
-    async fn recover(&self, missing: Missing, webhook: &Arc<Webhook>, payload: Bytes, actor: &str) -> Result<bool> {
+    /// Tells whether the event was accepted, or `None` if it no longer needs sending from here.
+    async fn recover(&self, missing: Missing, target: i64, actor: &str) -> Result<Option<bool>> {
+        let (merchant, event) = (missing.event.merchant, missing.event.id.0);
+        self.refresh_merchants(&[merchant]).await?;
+        let webhook =
+            self.cached_merchant(merchant).await?.webhook_at(target).filter(|webhook| !webhook.paused).cloned();
+        let webhook = webhook.ok_or(Error::Stale)?;
+        let Some((_, payload)) = self.store.payloads(&[event]).await?.pop() else { return Ok(None) };
         let delivery = match missing.delivery {
-            Ok(delivery) => delivery,
+            Ok(id) => self.store.deliveries(&[id.0]).await?.pop().filter(|delivery| {
+                // What is leased or about to be due is the dispatcher's, and would go out twice.
+                let Progress { state, lease, due_at, .. } = delivery.progress;
+                state != State::Success && lease == 0 && due_at.is_none_or(|due_at| due_at > self.now() + SECOND)
+            }),
             Err(id) => {
                 // If this attempt fails or is lost, the new delivery comes due like any other.
                 let progress = Progress::queued(self.now() + self.settings.lease(), 0);
-                let delivery = Delivery {
-                    id,
-                    version: 1,
-                    event: missing.event,
-                    webhook: webhook.id,
-                    target: webhook.target,
-                    progress,
-                };
+                let delivery = Delivery { id, version: 1, event: missing.event, webhook: webhook.id, target, progress };
                 let (mut writes, mut journal) = (Writes::default(), Journal::default());
+                writes.assume_event(event);
                 writes.add_delivery(&delivery);
                 journal.moved(&delivery, None, Some(progress))?;
                 journal.add_to(&mut writes);
-                self.store.commit(Part::Ledger, writes).await.map(|()| delivery)?
+                self.store.commit(Part::Ledger, writes).await.map(|()| Some(delivery))?
             }
         };
-        Ok(self.send_by_hand(Parcel { delivery, webhook: webhook.clone(), payload }, actor).await?.is_success())
+        let Some(delivery) = delivery else { return Ok(None) };
+        Ok(Some(self.send_by_hand(Parcel { delivery, webhook, payload: payload.into() }, actor).await?.is_success()))
     }
 }

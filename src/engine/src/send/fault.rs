@@ -8,7 +8,10 @@ use rustls::CertificateError;
 
 use super::guard::Unresolved;
 
-const TOO_MANY_OPEN_FILES: [i32; 2] = [23, 24];
+/// ENFILE or EMFILE: this machine or process is out of open files.
+pub fn is_our_shortage(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(23 | 24))
+}
 
 pub fn classify(error: &reqwest::Error) -> Fault {
     // `source()` skips the error that an `io::Error` wraps, which is where TLS errors sit.
@@ -36,9 +39,7 @@ fn recognise(error: &(dyn Error + 'static)) -> Option<Fault> {
         return Some(Fault::NotHttp);
     }
     match error.downcast_ref::<io::Error>()? {
-        error if error.raw_os_error().is_some_and(|code| TOO_MANY_OPEN_FILES.contains(&code)) => {
-            Some(Fault::Interrupted)
-        }
+        error if is_our_shortage(error) => Some(Fault::Interrupted),
         error if error.kind() == ErrorKind::ConnectionRefused => Some(Fault::ConnectionRefused),
         _ => None,
     }

@@ -1,16 +1,19 @@
 //! The address guard. It is the resolver that connections use, so a name can't pass the check with one
 //! address and then connect to another.
 
+use std::collections::HashMap;
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
 use infi_domain::address::AddressRule;
 use infi_domain::outcome::Fault;
 use infi_domain::problem::Problem;
 use infi_domain::webhook_url::WebhookUrl;
+use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
 const PATIENCE_ON_SAVE: Duration = Duration::from_secs(3);
@@ -19,12 +22,28 @@ pub trait Resolver: Send + Sync {
     fn lookup(&self, name: &str) -> BoxFuture<'static, io::Result<Vec<IpAddr>>>;
 }
 
-pub struct SystemResolver;
+type Lookup = Shared<BoxFuture<'static, Result<Vec<IpAddr>, Option<i32>>>>;
+
+/// Each lookup takes a thread and can't be cancelled, so connections to one name share the one under way.
+/// A name whose DNS hangs then holds a single thread.
+#[derive(Default)]
+pub struct SystemResolver(Arc<Mutex<HashMap<String, Lookup>>>);
 
 impl Resolver for SystemResolver {
     fn lookup(&self, name: &str) -> BoxFuture<'static, io::Result<Vec<IpAddr>>> {
-        let host = (name.to_owned(), 0);
-        Box::pin(async move { Ok(tokio::net::lookup_host(host).await?.map(|address| address.ip()).collect()) })
+        let start = || {
+            let (under_way, name) = (self.0.clone(), name.to_owned());
+            let task = tokio::task::spawn_blocking(move || {
+                let found = (name.as_str(), 0).to_socket_addrs().map_err(|error| error.raw_os_error());
+                under_way.lock().remove(&name);
+                Ok(found?.map(|address| address.ip()).collect())
+            });
+            task.map(|joined| joined.unwrap_or(Err(None))).boxed().shared()
+        };
+        let lookup = self.0.lock().entry(name.to_owned()).or_insert_with(start).clone();
+        let error =
+            |code: Option<i32>| code.map_or_else(|| io::ErrorKind::NotFound.into(), io::Error::from_raw_os_error);
+        lookup.map(move |found| found.map_err(error)).boxed()
     }
 }
 
@@ -45,7 +64,10 @@ impl Guard {
     }
 
     async fn permitted(&self, name: &str) -> Result<Vec<IpAddr>, Fault> {
-        let mut addresses = self.resolver.lookup(name).await.unwrap_or_default();
+        let mut addresses = match self.resolver.lookup(name).await {
+            Err(error) if super::fault::is_our_shortage(&error) => return Err(Fault::Interrupted),
+            found => found.unwrap_or_default(),
+        };
         let fault = if addresses.is_empty() { Fault::NameNotFound } else { Fault::ForbiddenAddress };
         addresses.retain(|address| self.permits(*address));
         if addresses.is_empty() { Err(fault) } else { Ok(addresses) }

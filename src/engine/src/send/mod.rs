@@ -13,6 +13,7 @@ use infi_domain::Millis;
 use infi_domain::delivery::{Finished, Trigger};
 use infi_domain::outcome::{Fault, Outcome};
 use infi_domain::request::Request;
+use infi_domain::signature::Secret;
 use reqwest::Response;
 use reqwest::header::HeaderMap;
 use tokio::time::{Instant, timeout_at};
@@ -64,8 +65,8 @@ impl Parcel {
             actor: None,
             signatures: signatures.into(),
             private_headers: (!names.is_empty()).then(|| names.join("\n")),
-            response_headers: without_echoes(answer.headers, &private),
-            response_excerpt: without_echoes(answer.excerpt, &private),
+            response_headers: without_echoes(answer.headers, &self.webhook),
+            response_excerpt: without_echoes(answer.excerpt, &self.webhook),
         }
     }
 }
@@ -82,12 +83,17 @@ impl Webhook {
     }
 }
 
-/// Debug pages repeat the request, and its credentials must not be stored with them.
-pub fn without_echoes(bytes: Vec<u8>, private: &[(String, String)]) -> Bytes {
+/// Debug pages repeat the request and the server's settings, and no credential must be stored with them.
+pub fn without_echoes(bytes: Vec<u8>, webhook: &Webhook) -> Bytes {
+    let (basic, password) = (webhook.url.basic_authorization(), webhook.url.password());
+    let secrets = std::iter::once(&webhook.secret).chain(&webhook.next_secret).map(Secret::text);
+    let values = webhook.headers.values().chain(&basic).chain(&password).map(String::as_str);
     // Each whole, and its part after a scheme such as "Basic", unless so short that it would match other text.
-    let tokens = private.iter().flat_map(|(_, value)| [value.as_str(), value.rsplit(' ').next().unwrap_or(value)]);
-    let tokens = tokens.filter(|token| token.len() >= 4);
-    let scrubbed = tokens.fold(bytes, |bytes, token| match String::from_utf8_lossy(&bytes) {
+    let tokens = values.flat_map(|value| [value, value.rsplit(' ').next().unwrap_or(value)]).chain(secrets);
+    let tokens = tokens.filter(|token| (4..=bytes.len()).contains(&token.len()));
+    // PHP writes a slash in JSON with a backslash before it.
+    let spellings = tokens.flat_map(|token| [token.to_owned(), token.replace('/', "\\/")]).collect::<Vec<_>>();
+    let scrubbed = spellings.iter().fold(bytes, |bytes, token| match String::from_utf8_lossy(&bytes) {
         text if text.contains(token) => text.replace(token, HIDDEN).into_bytes(),
         _ => bytes,
     });

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::model::{Attempt, Delivery, EventHead, IdempotencyKey};
 
 static MERCHANT_VERSIONS: Bulk = Bulk { table: "merchants", columns: &["id", "version"], action: Action::Assume };
+static EXISTING_EVENTS: Bulk = Bulk { table: "events", columns: &["id"], action: Action::Assume };
 static NEW_KEYS: Bulk =
     Bulk { table: "idempotency_keys", columns: &["key_high", "key_low", "event_id"], action: Action::Insert("") };
 static NEW_EVENTS: Bulk = Bulk {
@@ -74,6 +75,10 @@ static OLD_ATTEMPTS: Bulk = Bulk { table: "attempts", columns: &["delivery_id"],
 impl Writes {
     pub fn assume_merchant(&mut self, merchant: i64, version: i64) {
         self.push(&MERCHANT_VERSIONS, row![merchant, version]);
+    }
+
+    pub fn assume_event(&mut self, event: i64) {
+        self.push(&EXISTING_EVENTS, row![event]);
     }
 
     pub fn add_event(&mut self, event: &EventHead, payload: Bytes, key: Option<IdempotencyKey>, fan_out: i64) {

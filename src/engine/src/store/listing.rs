@@ -46,15 +46,32 @@ impl Stretch {
 
 impl Store {
     pub async fn delivery_groups(&self, merchant: i64) -> Result<Vec<CountedDeliveries>> {
-        sql("SELECT * FROM delivery_groups WHERE merchant_id = $1 AND total > 0").bind(merchant).all(self).await
+        sql("SELECT * FROM delivery_groups WHERE merchant_id = $1").bind(merchant).all(self).await
     }
 
     pub async fn transaction_groups(&self, merchant: i64) -> Result<Vec<CountedTransactions>> {
         sql("SELECT * FROM transaction_groups WHERE merchant_id = $1").bind(merchant).all(self).await
     }
 
-    pub async fn deliveries_in(&self, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
-        self.keys_in("grouped_deliveries", groups, stretch, most).await
+    /// The first `most` keys in the merchant's groups that `admit` takes.
+    pub async fn deliveries_in(
+        &self,
+        merchant: i64,
+        admit: impl Fn(&DeliveryGroup) -> bool,
+        stretch: &Stretch,
+        most: usize,
+    ) -> Result<Vec<i64>> {
+        loop {
+            let groups = self.delivery_groups(merchant).await?;
+            let admitted: Vec<i64> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
+            let keys = self.keys_in("grouped_deliveries", &admitted, stretch, most).await?;
+            // A row that has just moved into a group that didn't exist a moment ago would be missed.
+            let now: i64 =
+                sql("SELECT count(*) FROM delivery_groups WHERE merchant_id = $1").bind(merchant).scalar(self).await?;
+            if now as usize == groups.len() {
+                return Ok(keys);
+            }
+        }
     }
 
     pub async fn transactions_in(&self, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {

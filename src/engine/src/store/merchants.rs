@@ -30,9 +30,14 @@ pub struct WebhookRow {
 impl Store {
     /// False when the id is taken.
     pub async fn add_merchant(&self, public_id: &str, name: &str, opening_balance: i64, now: Millis) -> Result<bool> {
-        let insert = sql("INSERT INTO merchants (public_id, name, opening_balance_cents, version, created_at)
-            VALUES ($1, $2, $3, 0, $4) ON CONFLICT DO NOTHING");
-        Ok(self.write(insert.bind(public_id).bind(name).bind(opening_balance).bind(now)).await? == 1)
+        let insert =
+            sql("INSERT INTO merchants (public_id, name, opening_balance_cents, version, created_at, searchable)
+            VALUES ($1, $2, $3, 0, $4, $5) ON CONFLICT DO NOTHING");
+        let searchable = format!("{name} {public_id}").to_lowercase();
+        Ok(self
+            .write(insert.bind(public_id).bind(name).bind(opening_balance).bind(now).bind(searchable.as_str()))
+            .await?
+            == 1)
     }
 
     pub async fn merchant_key(&self, public_id: &str) -> Result<Option<i64>> {
@@ -51,9 +56,9 @@ impl Store {
     /// Those whose name or id holds `text`, by name.
     pub async fn merchants_matching(&self, text: &str, most: i64) -> Result<Vec<MerchantRow>> {
         sql("SELECT * FROM merchants
-            WHERE $1 = '' OR replace(lower(name || ' ' || public_id), lower($1), '') <> lower(name || ' ' || public_id)
+            WHERE $1 = '' OR replace(searchable, $1, '') <> searchable
             ORDER BY name LIMIT $2")
-        .bind(text)
+        .bind(text.to_lowercase().as_str())
         .bind(most)
         .all(self)
         .await

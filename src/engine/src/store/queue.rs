@@ -75,6 +75,23 @@ impl Store {
         self.write(update.bind(targets).bind(now).bind(until)).await.map(drop)
     }
 
+    pub async fn pending_count(&self, target: i64) -> Result<i64> {
+        sql("SELECT count(*) FROM deliveries WHERE target_id = $1 AND due_at IS NOT NULL")
+            .bind(target)
+            .scalar(self)
+            .await
+    }
+
+    /// `(merchant, target)` of the URLs that have a pending delivery with a key below `before`.
+    pub async fn pending_since(&self, before: i64) -> Result<Vec<(i64, i64)>> {
+        sql("SELECT DISTINCT g.merchant_id, d.target_id FROM delivery_groups g CROSS JOIN deliveries d
+            WHERE g.state = 0 AND g.total > 0 AND d.due_at IS NOT NULL
+            AND d.id = (SELECT min(id) FROM grouped_deliveries WHERE group_id = g.id AND id < $1)")
+        .bind(before)
+        .all(self)
+        .await
+    }
+
     /// Pending deliveries to a URL, if no webhook has it.
     pub async fn orphans(&self, target: i64, most: i64) -> Result<Vec<i64>> {
         sql("SELECT id FROM deliveries WHERE target_id = $1 AND due_at IS NOT NULL
@@ -87,10 +104,9 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn pending_count(&mut self, target: i64) -> Result<i64> {
-        sql("SELECT count(*) FROM deliveries WHERE target_id = $1 AND due_at IS NOT NULL")
-            .bind(target)
-            .scalar(self)
-            .await
+    pub async fn has_pending(&mut self, target: i64) -> Result<bool> {
+        let first =
+            sql("SELECT id FROM deliveries WHERE target_id = $1 AND due_at IS NOT NULL ORDER BY due_at LIMIT 1");
+        Ok(!first.bind(target).ids(self).await?.is_empty())
     }
 }
