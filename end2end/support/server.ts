@@ -32,7 +32,7 @@ export async function start(command: "serve" | "demo", database: Database): Prom
     INFI_PLATFORM_KEY: PLATFORM_KEY,
     INFI_ENCRYPTION_KEY: "07".repeat(32),
     INFI_ALLOW_NETWORKS: "127.0.0.0/8",
-    INFI_LOG_LEVEL: "warn",
+    INFI_LOG_LEVEL: "error",
   };
   const child = spawn(BINARY, [command], { env, stdio: ["ignore", "pipe", "inherit"] });
   const exited = once(child, "exit");

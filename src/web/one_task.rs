@@ -33,9 +33,10 @@ impl CustomExecutor for WithinRequest {
     fn poll_local(&self) {}
 }
 
-/// It must come before Leptos sets its own. A later call changes nothing.
+/// It must come before Leptos sets its own. A second caller waits for the first to finish.
 pub fn install() {
-    Executor::init_custom_executor(WithinRequest).ok();
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| Executor::init_custom_executor(WithinRequest).expect("Leptos has no executor yet"));
 }
 
 pub async fn render(request: Request, next: Next) -> Response {
