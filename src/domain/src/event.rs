@@ -192,7 +192,7 @@ impl<'a> Members<'a> {
         };
         match text.len() {
             0 => None,
-            ..=MAX_REFERENCE_CHARS => Some(text),
+            1..=MAX_REFERENCE_CHARS => Some(text),
             _ => Some(text.chars().take(MAX_REFERENCE_CHARS).collect()),
         }
     }

@@ -74,10 +74,10 @@ pub fn parse_minute(text: &str) -> Option<Millis> {
 pub fn span(length: Millis) -> String {
     match length {
         ..SECOND => format!("{length} ms"),
-        ..10_000 if length % SECOND >= 100 => format!("{},{} s", length / SECOND, length % SECOND / 100),
-        ..MINUTE => format!("{} s", length / SECOND),
-        ..HOUR => format!("{} min", length / MINUTE),
-        ..DAY => format!("{} h", length / HOUR),
+        SECOND..10_000 if length % SECOND >= 100 => format!("{},{} s", length / SECOND, length % SECOND / 100),
+        SECOND..MINUTE => format!("{} s", length / SECOND),
+        MINUTE..HOUR => format!("{} min", length / MINUTE),
+        HOUR..DAY => format!("{} h", length / HOUR),
         _ => plural(length / DAY, "dia", "dias"),
     }
 }
