@@ -5,6 +5,7 @@ mod load;
 mod pages;
 mod peer;
 mod process;
+mod recovery;
 mod relay;
 mod sender;
 mod wire;

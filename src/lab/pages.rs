@@ -19,7 +19,7 @@ fn text(value: &Value) -> Result<&str> {
 
 /// Publishes and delivers `stored` events through the API. The first merchant gets a fifth of them, and
 /// starts with a few refusals: a rare status, under everything else.
-async fn fill(bench: &Bench, merchants: &[Merchant], stored: usize) -> Result<()> {
+pub async fn fill(bench: &Bench, merchants: &[Merchant], stored: usize) -> Result<()> {
     let (sender, big) = (&bench.sender, &merchants[..1]);
     let refusing =
         sender.call("POST", "/v1/webhooks", &big[0].id, json!({ "url": format!("{}/refuse", bench.receiver) })).await?;

@@ -34,6 +34,10 @@ enum Workload {
     Batch,
     /// `steady`, with --stored deliveries waiting on 20 servers that are down
     Backlog,
+    /// `steady`, while --stored expired deliveries are purged
+    Purge,
+    /// A recovery of 50,000 refused deliveries, at 1,000 a second, beside `steady`
+    Recovery,
     /// With --stored deliveries, a fifth of them one merchant's: every page and read, then `flood`
     Stored,
 }
@@ -60,7 +64,7 @@ pub async fn run(options: Options) -> Result<()> {
     for workload in &options.workloads {
         for kind in &options.against {
             if matches!(kind, Kind::Sqlite | Kind::Postgres) || *workload as u8 <= Workload::Hang as u8 {
-                let bench = Bench::start(*kind, *workload, &options).await?;
+                let mut bench = Bench::start(*kind, *workload, &options).await?;
                 let figures = bench.measure(*workload, options.stored).await.with_context(|| bench.complaints())?;
                 println!("{:<14}{:<10}{figures}", format!("{workload:?}"), format!("{kind:?}"));
                 bench.finish().await?;
@@ -139,11 +143,18 @@ impl Bench {
         self.installation.remove().await
     }
 
+    async fn restart_with(&mut self, variable: &'static str, value: &str) -> Result<()> {
+        self.process = None;
+        self.installation.settings.push((variable, value.into()));
+        self.sender.url = self.process.insert(self.installation.serve().await?).url.clone();
+        Ok(())
+    }
+
     pub async fn merchants(&self, count: usize, behaviour: &str) -> Result<Vec<Merchant>> {
         self.sender.add_merchants(count, &self.receiver, behaviour).await
     }
 
-    async fn measure(&self, workload: Workload, stored: usize) -> Result<String> {
+    async fn measure(&mut self, workload: Workload, stored: usize) -> Result<String> {
         let mut merchants = match workload {
             Workload::Slow => self.merchants(100, "slow").await?,
             Workload::OneMerchant => self.merchants(1, "slow").await?,
@@ -158,11 +169,16 @@ impl Bench {
                 Load { batch: 500, ..Load::on(&self.sender, &down) }.flood(Duration::from_secs(3600), stored).await?;
                 self.sender.get("/v1/deliveries", &down[0].id).await?;
             }
+            Workload::Purge => {
+                pages::fill(self, &merchants, stored).await?;
+                self.restart_with("INFI_RETENTION", "2s").await?;
+            }
             _ => {}
         }
         let load = Load::on(&self.sender, &merchants);
         match workload {
-            Workload::Steady | Workload::Hang | Workload::Backlog => self.latency(load).await,
+            Workload::Steady | Workload::Hang | Workload::Backlog | Workload::Purge => self.latency(load).await,
+            Workload::Recovery => crate::recovery::measure(self, load).await,
             Workload::Large => self.throughput(Load { bytes: 100_000, ..load }).await,
             Workload::Batch => self.throughput(Load { batch: 500, ..load }).await,
             Workload::Stored => pages::measure(self, &merchants, stored).await,
@@ -200,7 +216,7 @@ impl Bench {
         Ok(())
     }
 
-    async fn latency(&self, load: Load<'_>) -> Result<String> {
+    pub async fn latency(&self, load: Load<'_>) -> Result<String> {
         load.steady(Duration::from_secs(2)).await?;
         self.arrivals.take();
         self.forget_peak_memory();

@@ -65,10 +65,14 @@ fn figure(title: &'static str, headline: String, legend: Vec<(&'static str, Stri
     view! { <section class="card chart"><h2>{title}</h2> <b class="figure">{headline}</b> <ul class="legend">{legend}</ul> {plot}</section> }.into_any()
 }
 
-/// The least of 1, 2 or 5 times a power of ten that is at least `value`.
+/// A round number a little above `value`.
 fn round_up(value: i64) -> i64 {
     let power = 10i64.pow(value.max(1).ilog10());
-    [1, 2, 5, 10].map(|step| step * power).into_iter().find(|round| *round >= value).unwrap_or(value)
+    [10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100]
+        .map(|tenths| tenths * power / 10)
+        .into_iter()
+        .find(|round| *round >= value)
+        .unwrap_or(value)
 }
 
 fn plot(
