@@ -4,6 +4,7 @@ mod audit;
 mod receivers;
 
 use std::cell::{Cell, RefCell};
+use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -97,6 +98,16 @@ impl Cluster {
         Sender::new(self.kind, &self.nodes.borrow()[0].url, KEY)
     }
 
+    /// A node may end only by the drill's own SIGKILL.
+    fn check_nodes(&self) -> Result<()> {
+        for node in self.nodes.borrow_mut().iter_mut() {
+            if let Some(status) = node.child.try_wait()? {
+                ensure!(status.signal() == Some(9), "a node ended with {status}: {}", node.output());
+            }
+        }
+        Ok(())
+    }
+
     /// As the docs tell publishers: on anything but a 202, try again under the same key.
     async fn publish(&self, mut node: usize, merchants: &[Merchant], next: &Cell<usize>, events: usize) -> Result<()> {
         let mut kept = None;
@@ -130,6 +141,7 @@ impl Cluster {
                     Ok(Ok((status, _))) => ensure!(status == "503", "event {number} was answered {status}"),
                     _ => node += 1,
                 }
+                self.check_nodes()?;
                 sleep(Duration::from_millis(50)).await;
             }
         }
