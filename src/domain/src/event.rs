@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use chrono::Datelike;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -217,10 +218,15 @@ impl<'a> Members<'a> {
     }
 }
 
-/// Epoch milliseconds or RFC 3339.
+/// Epoch milliseconds or RFC 3339, whose offset may lack its colon. A short year is refused, not read as antiquity.
 pub fn parse_instant(text: &str) -> Option<Millis> {
     let text = text.trim();
-    text.parse().ok().or_else(|| Some(chrono::DateTime::parse_from_rfc3339(text).ok()?.timestamp_millis()))
+    text.parse().ok().or_else(|| {
+        text.parse::<chrono::DateTime<chrono::Utc>>()
+            .ok()
+            .filter(|time| time.year() >= 1000)
+            .map(|time| time.timestamp_millis())
+    })
 }
 
 /// Some serialisers write 1500 as `1500.0` or `1.5e3`.
@@ -268,6 +274,7 @@ mod tests {
             (r#""feeCents":-1"#, "feeCents"),
             (r#""netCents":1e30"#, "netCents"),
             (r#""paidAt":"02/01/2027""#, "paidAt"),
+            (r#""paidAt":"02-01-27T12:00:00Z""#, "paidAt"),
             (r#""x":1 2"#, "linha 1"),
         ] {
             let problem = with(members).unwrap_err();
@@ -281,6 +288,7 @@ mod tests {
         let said = read.unwrap().statement;
         assert_eq!((said.amount, said.fee, said.paid_at), (Some(1500), None, Some(1_715_000_000_000)));
         assert_eq!(said.external_ref.as_deref(), Some("77"));
+        assert_eq!(parse_instant("2024-05-06 09:53:20-0300"), Some(1_715_000_000_000));
     }
 
     proptest! {

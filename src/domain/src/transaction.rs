@@ -88,7 +88,8 @@ impl Statement {
     }
 
     fn proves_payment(&self) -> bool {
-        self.stage.proves_payment() || Stage::named(&self.status).is_some_and(Stage::proves_payment)
+        self.stage.proves_payment()
+            || Stage::named(&self.status.to_ascii_lowercase()).is_some_and(Stage::proves_payment)
     }
 }
 
