@@ -143,6 +143,9 @@ async fn a_page_renders_every_time() {
     let app = App::start(Db::sqlite()).await;
     let browser = Browser::as_role(&app.merchant("a").await, "admin").await;
     for _ in 0..600 {
+        // Other servers start meanwhile, as they do all through this suite.
+        let engine = app.engine.clone();
+        tokio::task::spawn_blocking(move || infi_webhooks::web::router(&engine, axum::Router::new()));
         assert_eq!(browser.get("/webhooks/historico").await.status, 200);
     }
 }

@@ -9,6 +9,8 @@ mod protection;
 mod reference;
 mod sessions;
 
+use std::sync::LazyLock;
+
 use axum::Router;
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::response::{Html, IntoResponse};
@@ -17,7 +19,7 @@ use infi_app::place;
 use infi_domain::problem::Problem;
 use infi_engine::Engine;
 use leptos::prelude::{LeptosOptions, provide_context};
-use leptos_axum::{LeptosRoutes, generate_route_list, render_app_async_with_context};
+use leptos_axum::{AxumRouteListing, LeptosRoutes, generate_route_list, render_app_async_with_context};
 use tower_http::CompressionLevel;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
@@ -47,14 +49,19 @@ pub fn router(engine: &Engine, extra: Router) -> Router {
 }
 
 fn dashboard(engine: &Engine) -> Router {
-    one_task::install();
+    // Listed once: while Leptos lists routes, a page that any thread is drawing never gets its data.
+    static ROUTES: LazyLock<Vec<AxumRouteListing>> = LazyLock::new(|| {
+        one_task::install();
+        generate_route_list(infi_app::Pages)
+    });
+    let routes = ROUTES.clone();
     let engine = engine.clone();
     let context = move || provide_context(engine.clone());
     let shell = || infi_app::shell(ASSETS_PATH);
     // Leptos asks for these, though our shell reads none.
     let options = LeptosOptions::builder().output_name("app").build();
     Router::new()
-        .leptos_routes_with_context(&options, generate_route_list(infi_app::Pages), context.clone(), shell)
+        .leptos_routes_with_context(&options, routes, context.clone(), shell)
         .fallback(render_app_async_with_context(context, shell))
         .layer(from_fn(one_task::render))
         .with_state(options)

@@ -33,10 +33,9 @@ impl CustomExecutor for WithinRequest {
     fn poll_local(&self) {}
 }
 
-/// It must come before Leptos sets its own. A second caller waits for the first to finish.
+/// It must come before Leptos sets its own.
 pub fn install() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    ONCE.call_once(|| Executor::init_custom_executor(WithinRequest).expect("Leptos has no executor yet"));
+    Executor::init_custom_executor(WithinRequest).expect("Leptos has no executor yet");
 }
 
 pub async fn render(request: Request, next: Next) -> Response {
