@@ -59,11 +59,13 @@ impl FromRequestParts<Engine> for Scoped {
 /// Cuts off a body that is too large or too slow.
 pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
     let too_large = || Problem::too_large(format!("O corpo passa do limite de {} KiB ({limit} bytes).", limit / 1024));
-    if body.size_hint().lower() > limit as u64 {
+    // A body declared a little over is read to its end: closing on unread bytes can reset the connection and lose the 413.
+    let readable = limit.max(body.size_hint().lower() as usize);
+    if readable > limit + 64 * 1024 {
         return Err(too_large());
     }
-    match tokio::time::timeout(BODY_PATIENCE, Limited::new(body, limit).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
+    match tokio::time::timeout(BODY_PATIENCE, Limited::new(body, readable).collect()).await {
+        Ok(Ok(collected)) => Some(collected.to_bytes()).filter(|bytes| bytes.len() <= limit).ok_or_else(too_large),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
         Ok(Err(_)) => Err(Problem::invalid("invalid_body", "O corpo chegou incompleto.")),
         Err(_) => Err(Problem::new(408, "request_timeout", "O corpo levou mais de 10 s para chegar.")),
