@@ -19,7 +19,9 @@ const OLD_BYTES: usize = 600;
 pub async fn measure(bench: &Bench, live: Load<'_>) -> Result<String> {
     let (sender, is_fixed, recovered) =
         (&bench.sender, Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)));
+    let refused = Arc::new(AtomicUsize::new(0));
     let handler: Handler = {
+        let refused = refused.clone();
         let (is_fixed, recovered, healthy) = (is_fixed.clone(), recovered.clone(), bench.arrivals.handler());
         Arc::new(move |request| match request.body.len() >= OLD_BYTES {
             false => healthy(request),
@@ -27,14 +29,18 @@ pub async fn measure(bench: &Bench, live: Load<'_>) -> Result<String> {
                 recovered.fetch_add(1, Ordering::Relaxed);
                 Reply::After(Duration::ZERO, 200)
             }
-            true => Reply::After(Duration::ZERO, 400),
+            true => {
+                refused.fetch_add(1, Ordering::Relaxed);
+                Reply::After(Duration::ZERO, 400)
+            }
         })
     };
     let merchant = [sender.add_merchant(&wire::receiver(handler, None)?, "ok").await?];
     Load { batch: 500, bytes: OLD_BYTES, ..Load::on(sender, &merchant) }
         .flood(Duration::from_secs(600), REFUSED)
         .await?;
-    while sender.has_pending(&merchant).await? {}
+    // The receiver's own count too, as lists trail under this much traffic.
+    while sender.has_pending(&merchant).await? || refused.load(Ordering::Relaxed) < REFUSED {}
     is_fixed.store(true, Ordering::Relaxed);
 
     let (order, started) =
