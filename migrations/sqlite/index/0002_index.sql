@@ -116,3 +116,9 @@ CREATE TABLE health (
 ) STRICT;
 CREATE INDEX health_by_incident ON health (incident_at) WHERE incident_at IS NOT NULL;
 CREATE INDEX failing_targets ON health (merchant_id) WHERE is_failing = 1;
+
+-- SQLite alone: rows on their way into search_keys, packed with postcard.
+CREATE TABLE key_log (
+    id INTEGER PRIMARY KEY,
+    keys BLOB NOT NULL
+) STRICT;

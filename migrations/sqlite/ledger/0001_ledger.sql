@@ -200,3 +200,9 @@ CREATE TABLE recovery_requests (
     note TEXT NOT NULL,
     asked_at INTEGER NOT NULL
 ) STRICT;
+
+-- SQLite alone: rows on their way into idempotency_keys, packed with postcard.
+CREATE TABLE key_log (
+    id INTEGER PRIMARY KEY,
+    keys BLOB NOT NULL
+) STRICT;

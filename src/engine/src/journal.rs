@@ -82,10 +82,13 @@ impl Journal {
         }
     }
 
-    pub fn add_to(self, writes: &mut Writes) {
-        if !self.0.is_empty() {
+    /// Tells how many bytes it adds.
+    pub fn add_to(self, writes: &mut Writes) -> usize {
+        let bytes = self.0.len();
+        if bytes > 0 {
             writes.add_journal(self.0);
         }
+        bytes
     }
 }
 

@@ -4,6 +4,7 @@ use infi_domain::id::time_of;
 use tokio::time::{Instant, sleep};
 
 use crate::Engine;
+use crate::clock::duration;
 use crate::error::Result;
 use crate::journal::{Change, Journal};
 use crate::store::{Part, Writes};
@@ -23,7 +24,8 @@ impl Engine {
             self.end_orphans(backlog.target_id, usize::MAX).await?;
         }
         self.store.remove_expired_tokens_and_quotas(self.now()).await?;
-        self.forget_expired_notices().await
+        self.forget_expired_notices().await?;
+        self.store.drain_keys(5 * duration(self.settings.poll)).await
     }
 
     /// A notice that has left the history can't be resent, so its payment no longer counts as unnotified.

@@ -1,13 +1,14 @@
 //! Keeps lists, searches and totals up with the ledger.
 //!
 //! Their keys are scattered, so writing them with each publish would dirty a page apiece. Instead every
-//! commit appends one journal row, and a round here takes in a second's worth, merged and sorted.
+//! commit appends one journal row, and a round here takes in many of them, merged and sorted.
 
 mod deliveries;
 mod health;
 mod rollups;
 mod transactions;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use infi_domain::outcome::Outcome;
@@ -24,8 +25,10 @@ use crate::error::{Error, Result};
 use crate::journal::{self, Change};
 use crate::store::Writes;
 
-/// About 10,000 events, which bounds a round's memory.
-const JOURNAL_BYTES_PER_ROUND: i64 = 3 << 20;
+/// About 1,700 events. This much starts a round early, so that catching up never takes a reader long.
+const JOURNAL_BYTES_WORTH_A_ROUND: usize = 512 << 10;
+/// Bounds a round's memory.
+const JOURNAL_BYTES_PER_ROUND: i64 = 1 << 20;
 /// Under heavy traffic a reader waits this long for the index, then reads it as it stands.
 const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(15);
 /// Traffic is heavy when this many commits arrive while a reader waits.
@@ -36,12 +39,24 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub struct Signals {
     wanted: Notify,
     rounds: watch::Sender<()>,
+    /// Bytes that this node's writer has added since the last round began.
+    journalled: AtomicUsize,
+}
+
+impl Signals {
+    pub fn journal_grew(&self, bytes: usize) {
+        if self.journalled.fetch_add(bytes, Ordering::Relaxed) + bytes >= JOURNAL_BYTES_WORTH_A_ROUND {
+            self.journalled.store(0, Ordering::Relaxed);
+            self.wanted.notify_one();
+        }
+    }
 }
 
 impl Engine {
     pub(crate) async fn run_indexer(self) {
         let interval = duration(self.settings.poll);
         loop {
+            self.indexer.journalled.store(0, Ordering::Relaxed);
             let round = self.index_round().await;
             self.indexer.rounds.send_replace(());
             match round {

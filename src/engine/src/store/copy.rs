@@ -1,6 +1,7 @@
 //! Whole copies of a SQLite installation: into another folder, or into PostgreSQL.
 
 use std::path::Path;
+use std::time::Duration;
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
@@ -47,11 +48,14 @@ pub fn backup(folder: &Path, destination: &Path) -> Result<()> {
 /// Copies every row in one transaction, and gives each table's count, checked on both sides.
 /// `progress` hears how many rows are done, and of how many.
 pub async fn move_to_postgres(folder: &Path, url: &str, progress: impl Fn(u64, u64)) -> Result<Vec<(String, u64)>> {
-    Sqlite::open(folder, Opening::MustExist).await?.close().await;
+    let sqlite = Sqlite::open(folder, Opening::MustExist).await?;
+    sqlite.drain_keys(Duration::ZERO).await?;
+    sqlite.close().await;
     let files = snapshot(folder)?;
     let mut tables = Vec::new();
     for (_, file) in &files {
-        let listing = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != '_sqlx_migrations'";
+        let listing =
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('_sqlx_migrations', 'key_log')";
         for table in file.prepare(listing)?.query_map([], |row| row.get::<_, String>(0))? {
             let table = table?;
             let rows: i64 = file.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0))?;

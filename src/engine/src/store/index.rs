@@ -102,7 +102,7 @@ static CHANGED_TRANSACTIONS: Bulk = Bulk {
 };
 static LATER_EVENTS: Bulk =
     Bulk { table: "later_events", columns: &["transaction_key", "event_id"], action: Action::Insert("") };
-static SEARCH_KEYS: Bulk = Bulk {
+pub(super) static SEARCH_KEYS: Bulk = Bulk {
     table: "search_keys",
     columns: &["group_id", "hash", "id"],
     action: Action::Insert("ON CONFLICT DO NOTHING"),
@@ -196,9 +196,9 @@ impl Store {
     }
 
     pub async fn transactions_hashed(&self, hashes: &[i64]) -> Result<Vec<TransactionRow>> {
-        sql("SELECT t.* FROM search_keys k JOIN transactions t ON t.id = k.id WHERE k.group_id = 0 AND k.hash = ANY($1)")
-            .bind(hashes)
-            .all(self)
-            .await
+        let ranges = hashes.iter().map(|&hash| [0, hash, i64::MIN]..=[0, hash, i64::MAX]);
+        let buffered: Vec<i64> = self.buffered_keys(Part::Index, ranges).iter().map(|[.., id]| *id).collect();
+        let select = sql("SELECT id FROM search_keys WHERE group_id = 0 AND hash = ANY($1)").bind(hashes);
+        self.transactions(&[buffered, select.ids(self).await?].concat()).await
     }
 }

@@ -8,13 +8,13 @@ use infi_domain::request::VERSION;
 use sqlx::FromRow;
 
 use super::bulk::{Action, Bulk, row};
-use super::{Store, Writes, sql};
+use super::{Part, Store, Writes, sql};
 use crate::error::Result;
 use crate::model::{Attempt, Delivery, EventHead, IdempotencyKey};
 
 static MERCHANT_VERSIONS: Bulk = Bulk { table: "merchants", columns: &["id", "version"], action: Action::Assume };
 static EXISTING_EVENTS: Bulk = Bulk { table: "events", columns: &["id"], action: Action::Assume };
-static NEW_KEYS: Bulk =
+pub(super) static NEW_KEYS: Bulk =
     Bulk { table: "idempotency_keys", columns: &["key_high", "key_low", "event_id"], action: Action::Insert("") };
 static NEW_EVENTS: Bulk = Bulk {
     table: "events",
@@ -159,8 +159,6 @@ impl Writes {
 #[derive(FromRow)]
 pub struct KeyedEvent {
     pub id: i64,
-    pub key_high: i64,
-    pub key_low: i64,
     pub fan_out: i64,
     pub payload: Vec<u8>,
 }
@@ -176,13 +174,18 @@ pub struct ExpiredEvent {
 }
 
 impl Store {
-    pub async fn events_under(&self, keys: &[IdempotencyKey]) -> Result<Vec<KeyedEvent>> {
+    /// Those of `keys` that are taken, and perhaps others, each with its event's id. The event may be gone.
+    pub async fn keys_taken(&self, keys: &[IdempotencyKey]) -> Result<Vec<(IdempotencyKey, i64)>> {
+        let ranges = keys.iter().map(|&(high, low)| [high, low, i64::MIN]..=[high, low, i64::MAX]);
+        let buffered = self.buffered_keys(Part::Ledger, ranges).into_iter().map(Into::into);
         let highs: Vec<i64> = keys.iter().map(|(high, _)| *high).collect();
-        sql("SELECT e.id, k.key_high, k.key_low, e.fan_out, e.payload
-            FROM idempotency_keys k JOIN events e ON e.id = k.event_id WHERE k.key_high = ANY($1)")
-        .bind(highs.as_slice())
-        .all(self)
-        .await
+        let select = sql("SELECT key_high, key_low, event_id FROM idempotency_keys WHERE key_high = ANY($1)");
+        let stored: Vec<(i64, i64, i64)> = select.bind(highs.as_slice()).all(self).await?;
+        Ok(buffered.chain(stored).map(|(high, low, event)| ((high, low), event)).collect())
+    }
+
+    pub async fn keyed_events(&self, ids: &[i64]) -> Result<Vec<KeyedEvent>> {
+        sql("SELECT id, fan_out, payload FROM events WHERE id = ANY($1)").bind(ids).all(self).await
     }
 
     /// The oldest events with keys in `from..before`.

@@ -6,7 +6,7 @@ use infi_domain::Millis;
 use sqlx::FromRow;
 
 use super::index::{DeliveryGroup, Totals, TransactionGroup, TransactionRow};
-use super::{Store, sql};
+use super::{Part, Store, sql};
 use crate::error::Result;
 
 #[derive(FromRow)]
@@ -122,12 +122,18 @@ impl Store {
         before: i64,
         most: usize,
     ) -> Result<Vec<TransactionRow>> {
+        let ranges = groups.iter().map(|&group| [group, hashes.start, i64::MIN]..=[group, hashes.end - 1, i64::MAX]);
+        let mut keys: Vec<i64> = self.buffered_keys(Part::Index, ranges).iter().map(|[.., id]| *id).collect();
+        keys.retain(|key| *key < before);
         // With one hash, each group is already in the order wanted.
         let condition =
             if hashes.end - hashes.start == 1 { "hash = $2 AND $2 < $3" } else { "hash >= $2 AND hash < $3" };
-        let keys = self.merged("id", "search_keys", &format!("{condition} AND id < $4"), "id DESC", most);
-        let select = sql(format!("SELECT * FROM transactions WHERE id IN ({keys})"));
-        select.bind(groups).bind(hashes.start).bind(hashes.end).bind(before).all(self).await
+        let select = sql(self.merged("id", "search_keys", &format!("{condition} AND id < $4"), "id DESC", most));
+        keys.extend(select.bind(groups).bind(hashes.start).bind(hashes.end).bind(before).ids(self).await?);
+        keys.sort_unstable_by_key(|key| std::cmp::Reverse(*key));
+        keys.dedup();
+        keys.truncate(most);
+        self.transactions(&keys).await
     }
 
     /// The events of these transactions, oldest first.

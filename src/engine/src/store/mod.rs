@@ -21,13 +21,16 @@ pub mod rollups;
 pub mod tokens;
 pub mod users;
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use bulk::Writes;
 pub use copy::{backup, move_to_postgres};
 use futures_util::future::BoxFuture;
 pub use query::Tx;
 use query::{Sql, sql};
+use sqlite::Key;
 use sqlx::migrate::MigrateError;
 
 use crate::error::{Error, Result};
@@ -94,6 +97,22 @@ impl Store {
         let mut tx = self.begin().await?;
         let changed = statement.run(&mut tx).await?;
         tx.commit().await.map(|()| changed)
+    }
+
+    /// The part's hashed keys that are stored but not yet in their table. Ask before reading the table.
+    fn buffered_keys(&self, part: Part, ranges: impl Iterator<Item = RangeInclusive<Key>>) -> Vec<Key> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.buffered_keys(part, ranges),
+            Self::Postgres(_) => Vec::new(),
+        }
+    }
+
+    /// Gives the buffers' memory back once traffic has stopped for `quiet`.
+    pub async fn drain_keys(&self, quiet: Duration) -> Result<()> {
+        match self {
+            Self::Sqlite(sqlite) => sqlite.drain_keys(quiet).await,
+            Self::Postgres(_) => Ok(()),
+        }
     }
 
     /// Whether other processes may be delivering from the same data.

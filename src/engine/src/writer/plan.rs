@@ -34,12 +34,17 @@ impl Earlier {
     pub async fn read(engine: &Engine, batch: &Batch) -> Result<Self> {
         let keys: Vec<_> = batch.publishing.iter().flat_map(|one| &one.submissions).filter_map(|one| one.key).collect();
         let (mut earlier, mut expired) = (Self::default(), Writes::default());
-        for event in engine.store.events_under(&keys).await? {
-            let (key, event_id) = ((event.key_high, event.key_low), EventId(event.id));
-            if event.id < engine.horizon() {
-                expired.release_key(key, event_id);
-            } else {
-                earlier.0.insert(key, (event.payload.into(), Receipt { event_id, deliveries: event.fan_out }));
+        let taken = engine.store.keys_taken(&keys).await?;
+        let kept: Vec<i64> = taken.iter().map(|(_, event)| *event).filter(|event| *event >= engine.horizon()).collect();
+        let events: FxHashMap<i64, (Bytes, Receipt)> = (engine.store.keyed_events(&kept).await?.into_iter())
+            .map(|event| {
+                (event.id, (event.payload.into(), Receipt { event_id: EventId(event.id), deliveries: event.fan_out }))
+            })
+            .collect();
+        for (key, event) in taken {
+            match events.get(&event) {
+                Some(first) => drop(earlier.0.insert(key, first.clone())),
+                None => expired.release_key(key, EventId(event)),
             }
         }
         if !expired.is_empty() {
@@ -78,6 +83,7 @@ pub struct Plan {
     pub(super) journal: Journal,
     merchants: FxHashMap<i64, Arc<Merchant>>,
     created: u64,
+    journalled: usize,
     answers: Vec<Result<Vec<Receipt>, Problem>>,
     /// First attempts skip the queue: they are written already leased, and handed over in memory.
     first_attempts: Vec<(Parcel, Slot)>,
@@ -110,7 +116,7 @@ impl Plan {
         plan.amend(&batch.amending, &engine.settings.retry_schedule)?;
 
         let mut writes = std::mem::take(&mut plan.writes);
-        std::mem::take(&mut plan.journal).add_to(&mut writes);
+        plan.journalled = std::mem::take(&mut plan.journal).add_to(&mut writes);
         Ok((plan, writes))
     }
 
@@ -173,6 +179,7 @@ impl Plan {
 
     pub fn carry_out(self, engine: &Engine, batch: Batch) {
         engine.metrics.published.inc_by(self.created);
+        engine.indexer.journal_grew(self.journalled);
         for (publishing, answer) in batch.publishing.into_iter().zip(self.answers) {
             publishing.reply.send(answer).ok();
         }

@@ -11,7 +11,9 @@ use std::time::{Duration, Instant};
 use rusqlite::Connection;
 use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 
+use super::key_buffer::{self, KeyBuffer};
 use crate::error::{Error, Result};
+use crate::store::bulk::Bulk;
 
 /// 64 MiB. A page that is written many times between checkpoints is copied only once.
 const WAL_FRAMES: i64 = 16 * 1024;
@@ -26,6 +28,7 @@ const READER_PATIENCE: Duration = Duration::from_millis(20);
 type Work = Box<dyn FnOnce(&mut Connection) + Send>;
 
 pub struct File {
+    pub keys: Arc<KeyBuffer>,
     work: mpsc::Sender<Work>,
     /// Queues this process's writers fairly. SQLite's own lock would have them sleep and retry.
     turn: Arc<Mutex<()>>,
@@ -33,10 +36,12 @@ pub struct File {
 }
 
 impl File {
-    pub fn open(path: &Path, cache_mib: usize) -> Result<Self> {
+    /// `scattered` inserts the file's hashed keys.
+    pub fn open(path: &Path, cache_mib: usize, scattered: &'static Bulk) -> Result<Self> {
         let mut writer = connect(path, super::BUSY_TIMEOUT)?;
         writer.execute_batch(&format!("PRAGMA cache_size = -{}; PRAGMA secure_delete = FAST", cache_mib * 1024))?;
         writer.set_prepared_statement_cache_capacity(64);
+        let keys = Arc::new(KeyBuffer::load(&writer, scattered, key_buffer::CAPACITY)?);
         let (work, jobs) = mpsc::channel::<Work>();
         thread::Builder::new().name("sqlite-writer".into()).spawn(move || {
             jobs.into_iter().for_each(|job| job(&mut writer));
@@ -57,7 +62,7 @@ impl File {
                 }
             }
         })?;
-        Ok(Self { work, turn, written })
+        Ok(Self { keys, work, turn, written })
     }
 
     pub async fn turn(&self) -> OwnedMutexGuard<()> {

@@ -1,8 +1,10 @@
 //! The embedded database: two files in WAL mode, each with one writer, and pooled readers that see both.
 
 mod file;
+mod key_buffer;
 mod statements;
 
+use std::ops::RangeInclusive;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
@@ -13,6 +15,9 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, S
 use sqlx::{ConnectOptions, Connection, SqlitePool};
 
 use self::file::File;
+pub use self::key_buffer::Key;
+use super::index::SEARCH_KEYS;
+use super::ledger::NEW_KEYS;
 use super::queue::Claim;
 use super::{Opening, Part, Tx, Writes};
 use crate::error::{Error, Result};
@@ -21,6 +26,8 @@ pub const LEDGER_FILE: &str = "ledger.db";
 pub const INDEX_FILE: &str = "index.db";
 /// How long a writer waits for another process, such as `merchant add`.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+/// A publish may have to wait for this many keys to be written.
+const KEYS_PER_DRAIN: usize = 512;
 
 pub struct Sqlite {
     pub(super) readers: SqlitePool,
@@ -52,8 +59,8 @@ impl Sqlite {
         Ok(Self {
             readers: readers.connect_with(options(&ledger).read_only(true)).await?,
             writer: pool(1).connect_lazy_with(options(&ledger).pragma("secure_delete", "on")),
-            ledger: File::open(&ledger, 6)?,
-            index: File::open(&index, 12)?,
+            ledger: File::open(&ledger, 6, &NEW_KEYS)?,
+            index: File::open(&index, 12, &SEARCH_KEYS)?,
         })
     }
 
@@ -62,9 +69,28 @@ impl Sqlite {
         Ok(Tx::Sqlite(self.writer.begin_with("BEGIN IMMEDIATE").await?, turn))
     }
 
+    fn file(&self, part: Part) -> &File {
+        if part == Part::Ledger { &self.ledger } else { &self.index }
+    }
+
     pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
-        let file = if part == Part::Ledger { &self.ledger } else { &self.index };
-        file.run(move |connection| statements::commit(connection, &writes)).await
+        let keys = self.file(part).keys.clone();
+        self.file(part).run(move |connection| statements::commit(connection, &writes, &keys)).await
+    }
+
+    pub fn buffered_keys(&self, part: Part, ranges: impl Iterator<Item = RangeInclusive<Key>>) -> Vec<Key> {
+        self.file(part).keys.within(ranges)
+    }
+
+    /// Empties the key buffers that have taken no key for `quiet`.
+    pub async fn drain_keys(&self, quiet: Duration) -> Result<()> {
+        for file in [&self.ledger, &self.index] {
+            while file.keys.is_quiet_for(quiet) && !file.keys.is_drained() {
+                let keys = file.keys.clone();
+                file.run(move |connection| keys.drain(connection, KEYS_PER_DRAIN)).await?;
+            }
+        }
+        Ok(())
     }
 
     pub async fn claim(&self, claims: Vec<Claim>, now: Millis, until: Millis) -> Result<Vec<i64>> {

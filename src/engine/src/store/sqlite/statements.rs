@@ -4,25 +4,26 @@ use infi_domain::Millis;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ToSql, TransactionBehavior, params_from_iter};
 
+use super::key_buffer::KeyBuffer;
 use crate::error::{Error, Result};
 use crate::store::Writes;
 use crate::store::bulk::{Action, Bulk};
 use crate::store::query::Value;
 use crate::store::queue::{Claim, TAKE_LEASE};
 
-pub fn commit(connection: &mut Connection, writes: &Writes) -> Result<()> {
+pub fn commit(connection: &mut Connection, writes: &Writes, keys: &KeyBuffer) -> Result<()> {
     if !writes.scrub {
-        return apply(connection, writes);
+        return apply(connection, writes, keys);
     }
     connection.execute_batch("PRAGMA secure_delete = ON")?;
-    let applied = apply(connection, writes);
+    let applied = apply(connection, writes, keys);
     connection.execute_batch("PRAGMA secure_delete = FAST")?;
     applied
 }
 
-fn apply(connection: &mut Connection, writes: &Writes) -> Result<()> {
+fn apply(connection: &mut Connection, writes: &Writes, keys: &KeyBuffer) -> Result<()> {
     let tx = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for (bulk, values) in &writes.bulks {
+    for (bulk, values) in writes.bulks.iter().filter(|(bulk, _)| !keys.holds_back(bulk)) {
         let mut statement = tx.prepare_cached(&text(bulk))?;
         for row in values.chunks(bulk.columns.len()) {
             let matched = match bulk.action {
@@ -34,7 +35,7 @@ fn apply(connection: &mut Connection, writes: &Writes) -> Result<()> {
             }
         }
     }
-    Ok(tx.commit()?)
+    keys.commit(tx, writes)
 }
 
 fn text(bulk: &Bulk) -> String {
