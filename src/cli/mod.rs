@@ -45,7 +45,15 @@ enum Command {
     MoveToPostgres,
 }
 
-pub async fn run() -> Result<()> {
+pub fn run() -> Result<()> {
+    // One core is left to the database and the indexer. On two, a second worker only adds cache misses.
+    let workers = std::thread::available_parallelism()?.get().max(2) - 1;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    // A finished commit wakes the writer through the global queue, and every publisher is waiting on it.
+    runtime.worker_threads(workers).global_queue_interval(2).enable_all().build()?.block_on(run_command())
+}
+
+async fn run_command() -> Result<()> {
     let Arguments { command, options } = Arguments::parse();
     start_logging(&options)?;
     match command {

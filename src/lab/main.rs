@@ -8,6 +8,7 @@ mod process;
 mod recovery;
 mod relay;
 mod sender;
+mod usage;
 mod wire;
 mod workloads;
 

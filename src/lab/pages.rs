@@ -127,7 +127,6 @@ async fn time(name: &str, request: &RequestBuilder) -> Result<u32> {
 }
 
 pub async fn measure(bench: &Bench, merchants: &[Merchant], stored: usize) -> Result<String> {
-    fill(bench, merchants, stored).await?;
     let bytes = bench.installation.bytes().await? / stored.max(1) as u64;
     let reads = reads(bench, &merchants[0].id).await?;
     let mut times = vec![(Vec::new(), Vec::new()); reads.len()];

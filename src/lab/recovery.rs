@@ -16,32 +16,32 @@ const REFUSED: usize = 50_000;
 /// The outage's events are padded, which tells them from live ones.
 const OLD_BYTES: usize = 600;
 
+#[derive(Default)]
+struct Outage {
+    is_over: AtomicBool,
+    refused: AtomicUsize,
+    recovered: AtomicUsize,
+}
+
 pub async fn measure(bench: &Bench, live: Load<'_>) -> Result<String> {
-    let (sender, is_fixed, recovered) =
-        (&bench.sender, Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)));
-    let refused = Arc::new(AtomicUsize::new(0));
-    let handler: Handler = {
-        let refused = refused.clone();
-        let (is_fixed, recovered, healthy) = (is_fixed.clone(), recovered.clone(), bench.arrivals.handler());
-        Arc::new(move |request| match request.body.len() >= OLD_BYTES {
-            false => healthy(request),
-            true if is_fixed.load(Ordering::Relaxed) => {
-                recovered.fetch_add(1, Ordering::Relaxed);
-                Reply::After(Duration::ZERO, 200)
-            }
-            true => {
-                refused.fetch_add(1, Ordering::Relaxed);
-                Reply::After(Duration::ZERO, 400)
-            }
-        })
-    };
+    let (sender, outage) = (&bench.sender, Arc::new(Outage::default()));
+    let (heard, healthy) = (outage.clone(), bench.arrivals.handler());
+    let handler: Handler = Arc::new(move |request| {
+        if request.body.len() < OLD_BYTES {
+            return healthy(request);
+        }
+        let (count, status) =
+            if heard.is_over.load(Ordering::Relaxed) { (&heard.recovered, 200) } else { (&heard.refused, 400) };
+        count.fetch_add(1, Ordering::Relaxed);
+        Reply::After(Duration::ZERO, status)
+    });
     let merchant = [sender.add_merchant(&wire::receiver(handler, None)?, "ok").await?];
     Load { batch: 500, bytes: OLD_BYTES, ..Load::on(sender, &merchant) }
         .flood(Duration::from_secs(600), REFUSED)
         .await?;
     // The receiver's own count too, as lists trail under this much traffic.
-    while sender.has_pending(&merchant).await? || refused.load(Ordering::Relaxed) < REFUSED {}
-    is_fixed.store(true, Ordering::Relaxed);
+    while sender.has_pending(&merchant).await? || outage.refused.load(Ordering::Relaxed) < REFUSED {}
+    outage.is_over.store(true, Ordering::Relaxed);
 
     let (order, started) =
         (json!({ "webhookId": merchant[0].webhook["webhookId"], "since": 0, "perSecond": 1000 }), Instant::now());
@@ -55,7 +55,7 @@ pub async fn measure(bench: &Bench, live: Load<'_>) -> Result<String> {
         sleep(Duration::from_millis(250)).await;
         recovery = sender.get(&path, &merchant[0].id).await?;
     }
-    let arrived = recovered.load(Ordering::Relaxed);
+    let arrived = outage.recovered.load(Ordering::Relaxed);
     ensure!(recovery["succeeded"] == REFUSED && arrived == REFUSED, "{arrived} arrived: {recovery}");
     Ok(format!("counted in {counted} ms, all arrived once in {} s; live events {latency}", started.elapsed().as_secs()))
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, SqliteConnection};
 use tempfile::TempDir;
 
 use crate::process::Process;
@@ -71,10 +71,23 @@ impl Installation {
             .sum()
     }
 
+    /// Asks the database itself.
+    pub async fn number(&self, query: &str) -> Result<i64> {
+        let query = AssertSqlSafe(query);
+        Ok(match self.settings.iter().find(|(name, _)| *name == "INFI_DATABASE_URL") {
+            Some((_, url)) => sqlx::query_scalar(query).fetch_one(&mut PgConnection::connect(url).await?).await?,
+            None => {
+                let file = infi_engine::Database::sqlite_file(self.folder.path()).display().to_string();
+                sqlx::query_scalar(query).fetch_one(&mut SqliteConnection::connect(&file).await?).await?
+            }
+        })
+    }
+
     pub async fn bytes(&self) -> Result<u64> {
-        let Some(name) = &self.database else { return Ok(self.file_bytes(".db")) };
-        let size = sqlx::query_scalar::<_, i64>("SELECT pg_database_size($1::name)").bind(name);
-        Ok(size.fetch_one(&mut PgConnection::connect(&postgres_url()?).await?).await? as u64)
+        match self.database {
+            Some(_) => Ok(self.number("SELECT pg_database_size(current_database())").await? as u64),
+            None => Ok(self.file_bytes(".db")),
+        }
     }
 
     pub async fn remove(self) -> Result<()> {
@@ -173,15 +186,4 @@ impl Sender {
         }
         Ok(false)
     }
-}
-
-/// A figure in kB from the process's status file, in MB.
-pub fn memory(process: &Process, field: &str) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", process.child.id())).unwrap_or_default();
-    let line = status.lines().find_map(|line| line.strip_prefix(field));
-    line.and_then(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).unwrap_or(0) * 1024 / 1_000_000
-}
-
-pub fn open_files(process: &Process) -> usize {
-    std::fs::read_dir(format!("/proc/{}/fd", process.child.id())).map_or(0, Iterator::count)
 }

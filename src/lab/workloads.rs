@@ -9,7 +9,8 @@ use tokio::time::sleep;
 use crate::load::{Arrivals, Load, percentile};
 use crate::peer::Authority;
 use crate::process::Process;
-use crate::sender::{Installation, KEY, Kind, Merchant, Sender, memory, open_files};
+use crate::sender::{Installation, KEY, Kind, Merchant, Sender};
+use crate::usage::{cpu_time, memory, open_files};
 use crate::{pages, wire};
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -22,6 +23,8 @@ enum Workload {
     Steady,
     /// 1,000 a second, while 20 of the 100 merchants never answer
     Hang,
+    /// No traffic
+    Idle,
     /// `slow`, all for one merchant
     OneMerchant,
     /// `flood` over 10,000 merchants
@@ -74,6 +77,10 @@ pub async fn run(options: Options) -> Result<()> {
     Ok(())
 }
 
+fn start_figures(process: &Process, started: Instant) -> String {
+    format!("started in {} ms with {} MB", started.elapsed().as_millis(), memory(process, "VmRSS"))
+}
+
 pub struct Bench {
     pub sender: Sender,
     pub receiver: String,
@@ -105,11 +112,7 @@ impl Bench {
             _ => Some(installation.serve().await?),
         };
         let (sender, at_start) = match &process {
-            Some(process) => {
-                let at_start =
-                    format!("started in {} ms with {} MB", started.elapsed().as_millis(), memory(process, "VmRSS"));
-                (Sender::new(kind, &process.url, KEY), at_start)
-            }
+            Some(process) => (Sender::new(kind, &process.url, KEY), start_figures(process, started)),
             None => (
                 Sender::new(kind, &options.svix_url, options.svix_token.as_deref().context("set SVIX_TOKEN")?),
                 String::new(),
@@ -143,10 +146,11 @@ impl Bench {
         self.installation.remove().await
     }
 
-    async fn restart_with(&mut self, variable: &'static str, value: &str) -> Result<()> {
+    pub async fn restart(&mut self) -> Result<()> {
         self.process = None;
-        self.installation.settings.push((variable, value.into()));
-        self.sender.url = self.process.insert(self.installation.serve().await?).url.clone();
+        let started = Instant::now();
+        let process = self.process.insert(self.installation.serve().await?);
+        (self.sender.url, self.at_start) = (process.url.clone(), start_figures(process, started));
         Ok(())
     }
 
@@ -171,13 +175,20 @@ impl Bench {
             }
             Workload::Purge => {
                 pages::fill(self, &merchants, stored).await?;
-                self.restart_with("INFI_RETENTION", "2s").await?;
+                self.installation.settings.push(("INFI_RETENTION", "2s".into()));
+                self.restart().await?;
+            }
+            Workload::Stored => {
+                pages::fill(self, &merchants, stored).await?;
+                self.restart().await?;
             }
             _ => {}
         }
         let load = Load::on(&self.sender, &merchants);
         match workload {
-            Workload::Steady | Workload::Hang | Workload::Backlog | Workload::Purge => self.latency(load).await,
+            Workload::Steady | Workload::Hang | Workload::Backlog => self.latency(load).await,
+            Workload::Purge => self.purge(load).await,
+            Workload::Idle => self.idle().await,
             Workload::Recovery => crate::recovery::measure(self, load).await,
             Workload::Large => self.throughput(Load { bytes: 100_000, ..load }).await,
             Workload::Batch => self.throughput(Load { batch: 500, ..load }).await,
@@ -233,6 +244,24 @@ impl Bench {
             percentile(&mut micros, 0.5),
             percentile(&mut micros, 0.99)
         ))
+    }
+
+    async fn purge(&self, load: Load<'_>) -> Result<String> {
+        let newest = self.installation.number("SELECT max(id) FROM events").await?;
+        let expired = format!("SELECT count(*) FROM events WHERE id <= {newest}");
+        let (before, started) = (self.installation.number(&expired).await?, Instant::now());
+        let latency = self.latency(load).await?;
+        let (seconds, left) = (started.elapsed().as_secs_f64(), self.installation.number(&expired).await?);
+        ensure!(left > 0, "the purge ended before the load did: raise --stored");
+        Ok(format!("{:.0}/s purged; {latency}", (before - left) as f64 / seconds))
+    }
+
+    async fn idle(&self) -> Result<String> {
+        let process = self.process.as_ref().context("no process")?;
+        let before = cpu_time(process);
+        sleep(self.length).await;
+        let share = 100.0 * (cpu_time(process) - before).as_secs_f64() / self.length.as_secs_f64();
+        Ok(format!("{share:.2}% of a core, {} MB; {}", memory(process, "VmRSS"), self.at_start))
     }
 
     /// So that the peak is the measured load's, and not the set-up's.

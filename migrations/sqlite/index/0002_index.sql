@@ -120,5 +120,5 @@ CREATE INDEX failing_targets ON health (merchant_id) WHERE is_failing = 1;
 -- SQLite alone: rows on their way into search_keys, packed with postcard.
 CREATE TABLE key_log (
     id INTEGER PRIMARY KEY,
-    keys BLOB NOT NULL
+    entry BLOB NOT NULL
 ) STRICT;

@@ -204,5 +204,5 @@ CREATE TABLE recovery_requests (
 -- SQLite alone: rows on their way into idempotency_keys, packed with postcard.
 CREATE TABLE key_log (
     id INTEGER PRIMARY KEY,
-    keys BLOB NOT NULL
+    entry BLOB NOT NULL
 ) STRICT;

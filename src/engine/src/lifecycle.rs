@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, join_all};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
@@ -29,7 +29,7 @@ pub struct Life {
     pub attempts: TaskTracker,
     /// The last pulse, and the end of the last stall.
     pulse: Mutex<(Instant, Option<Instant>)>,
-    writer: Mutex<Option<JoinHandle<()>>>,
+    writers: Mutex<Vec<JoinHandle<()>>>,
     roles: Mutex<Vec<(&'static str, JoinHandle<()>)>>,
 }
 
@@ -66,7 +66,7 @@ impl Engine {
                 stopping: CancellationToken::new(),
                 attempts: TaskTracker::new(),
                 pulse: Mutex::new((Instant::now(), None)),
-                writer: Mutex::default(),
+                writers: Mutex::default(),
                 roles: Mutex::default(),
             },
         })))
@@ -74,7 +74,8 @@ impl Engine {
 
     /// From here on events can be published and read, but none is sent.
     pub fn start_storing(&self) {
-        *self.life.writer.lock() = Some(tokio::spawn(self.clone().run_writer()));
+        *self.life.writers.lock() =
+            vec![tokio::spawn(self.clone().write_events()), tokio::spawn(self.clone().write_attempts())];
         self.spawn_role("indexer", self.clone().run_indexer());
         self.spawn_role("pulse", self.clone().run_pulse());
     }
@@ -134,12 +135,10 @@ impl Engine {
         self.life.attempts.close();
         self.life.attempts.wait().await;
         self.writer.close();
-        let writer = self.life.writer.lock().take();
-        if let Some(mut writer) = writer
-            && timeout(LAST_WRITES, &mut writer).await.is_err()
-        {
+        let mut writers = std::mem::take(&mut *self.life.writers.lock());
+        if timeout(LAST_WRITES, join_all(&mut writers)).await.is_err() {
             tracing::error!("some attempts could not be recorded, and will be made again");
-            writer.abort();
+            writers.iter().for_each(JoinHandle::abort);
         }
         self.life.roles.lock().iter().for_each(|(_, role)| role.abort());
         timeout(LAST_WRITES, self.store.close()).await.ok();
@@ -151,7 +150,8 @@ impl Engine {
         if stopped.is_some() {
             return stopped;
         }
-        if self.life.writer.lock().as_ref().is_none_or(JoinHandle::is_finished) {
+        if !matches!(&self.life.writers.lock()[..], [events, attempts] if !events.is_finished() && !attempts.is_finished())
+        {
             return Some("writer");
         }
         let writes = !self.writer.is_failing() || self.probe_writes().await.is_ok();

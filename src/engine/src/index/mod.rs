@@ -32,7 +32,7 @@ const JOURNAL_BYTES_PER_ROUND: i64 = 1 << 20;
 /// Under heavy traffic a reader waits this long for the index, then reads it as it stands.
 const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(15);
 /// Traffic is heavy when this many commits arrive while a reader waits.
-const BUSY_COMMITS: i64 = 8;
+const BUSY_COMMITS: i64 = 4;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]

@@ -103,9 +103,10 @@ impl News {
         for ((merchant, transaction_id), heard) in self.0 {
             let row = known.get(&(merchant, &*transaction_id));
             let Some(key) = row.map(|row| row.id).or(heard.statements.first().map(|said| said.event)) else { continue };
+            let is_new = row.is_none();
             for said in &heard.statements {
                 let references = [&said.end_to_end_id, &said.external_ref].into_iter().flatten();
-                search_keys.extend(references.map(|text| (reference_group, search_key(text, merchant), key)));
+                search_keys.extend(references.map(|text| (reference_group, search_key(text, merchant), key, is_new)));
                 if said.event != key {
                     writes.add_later_event(key, said.event);
                 }
@@ -117,7 +118,7 @@ impl News {
                 groups.count(merchant, &before, -1)?;
                 before
             } else {
-                search_keys.push((0, search_key(&transaction_id, merchant), key));
+                search_keys.push((0, search_key(&transaction_id, merchant), key, is_new));
                 Standing {
                     transaction: Transaction::new(statements.next().unwrap_or_default()),
                     notice: Notice::None,
@@ -128,7 +129,6 @@ impl News {
             standing.has_event |= has_event;
             standing.notice = standing.notice.max(heard.notice);
             let (group_id, standing) = (groups.count(merchant, &standing, 1)?, postcard::to_stdvec(&standing)?);
-            let is_new = row.is_none();
             rows.push((
                 TransactionRow {
                     id: key,
@@ -151,8 +151,9 @@ impl News {
             writes.save_transaction(row, is_new);
         }
         search_keys.sort_unstable();
+        search_keys.dedup();
         progress.reference_keys += search_keys.iter().filter(|(group, ..)| *group > 0).count() as i64;
-        search_keys.into_iter().for_each(|(group, hash, key)| writes.add_search_key(group, hash, key));
+        search_keys.into_iter().for_each(|(group, hash, key, is_new)| writes.add_search_key(group, hash, key, is_new));
         groups.0.iter().for_each(|(group, (id, change))| writes.count_transactions(*id, group, *change, stamp));
         Ok(())
     }

@@ -102,11 +102,10 @@ static CHANGED_TRANSACTIONS: Bulk = Bulk {
 };
 static LATER_EVENTS: Bulk =
     Bulk { table: "later_events", columns: &["transaction_key", "event_id"], action: Action::Insert("") };
-pub(super) static SEARCH_KEYS: Bulk = Bulk {
-    table: "search_keys",
-    columns: &["group_id", "hash", "id"],
-    action: Action::Insert("ON CONFLICT DO NOTHING"),
-};
+static NEW_SEARCH_KEYS: Bulk =
+    Bulk { table: "search_keys", columns: &["group_id", "hash", "id"], action: Action::Insert("") };
+/// For a transaction that may have the key already. On PostgreSQL the clause doubles an insert's cost.
+static FURTHER_SEARCH_KEYS: Bulk = Bulk { action: Action::Insert("ON CONFLICT DO NOTHING"), ..NEW_SEARCH_KEYS };
 
 impl Writes {
     pub fn count_deliveries(&mut self, id: i64, group: &DeliveryGroup, change: i64) {
@@ -135,8 +134,8 @@ impl Writes {
         self.push(&LATER_EVENTS, row![transaction, event]);
     }
 
-    pub fn add_search_key(&mut self, group: i64, hash: i64, transaction: i64) {
-        self.push(&SEARCH_KEYS, row![group, hash, transaction]);
+    pub fn add_search_key(&mut self, group: i64, hash: i64, transaction: i64, is_new: bool) {
+        self.push(if is_new { &NEW_SEARCH_KEYS } else { &FURTHER_SEARCH_KEYS }, row![group, hash, transaction]);
     }
 }
 

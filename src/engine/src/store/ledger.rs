@@ -14,7 +14,7 @@ use crate::model::{Attempt, Delivery, EventHead, IdempotencyKey};
 
 static MERCHANT_VERSIONS: Bulk = Bulk { table: "merchants", columns: &["id", "version"], action: Action::Assume };
 static EXISTING_EVENTS: Bulk = Bulk { table: "events", columns: &["id"], action: Action::Assume };
-pub(super) static NEW_KEYS: Bulk =
+static NEW_KEYS: Bulk =
     Bulk { table: "idempotency_keys", columns: &["key_high", "key_low", "event_id"], action: Action::Insert("") };
 static NEW_EVENTS: Bulk = Bulk {
     table: "events",
@@ -90,6 +90,10 @@ impl Writes {
             &NEW_EVENTS,
             row![event.id.0, event.merchant, name, transaction, event.amount, fan_out, high, low, payload],
         );
+    }
+
+    pub(super) fn has_new_events(&self) -> bool {
+        self.bulks.iter().any(|(bulk, _)| std::ptr::eq(*bulk, &NEW_EVENTS))
     }
 
     pub fn add_delivery(&mut self, delivery: &Delivery) {

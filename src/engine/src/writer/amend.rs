@@ -6,12 +6,13 @@ use infi_domain::delivery::{Progress, State};
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 
-use super::plan::Plan;
+use super::{Inbox, TRIES, Work};
 use crate::Engine;
-use crate::error::Result;
-use crate::journal::Change;
+use crate::error::{Error, Result};
+use crate::journal::{Change, Journal};
 use crate::lanes::Traffic;
 use crate::model::{Attempt, Delivery};
+use crate::store::Writes;
 
 pub enum Amendment {
     Attempted(Attempt),
@@ -33,28 +34,52 @@ impl Amending {
         Self { delivery, amendment, reply, in_doubt: false }
     }
 
-    /// A commit that failed may have been applied all the same, if only its answer was lost.
-    pub fn in_doubt(self) -> Self {
-        Self { in_doubt: true, reply: None, ..self }
-    }
-
-    pub fn is_in_doubt(&self) -> bool {
-        self.in_doubt
-    }
-
-    pub fn is_awaited(&self) -> bool {
-        self.reply.is_some()
-    }
-
-    pub fn acknowledge(self) {
+    fn acknowledge(self) {
         if let Some(reply) = self.reply {
             reply.send(()).ok();
         }
     }
 }
 
+impl Work for Amending {
+    const NAME: &str = "records";
+
+    async fn commit(engine: &Engine, batch: &mut Vec<Self>) -> Result<()> {
+        if batch.iter().any(|one| one.in_doubt) {
+            engine.reread(batch).await?;
+        }
+        for _ in 0..TRIES {
+            let Plan { writes, journal, queued } = Plan::new(batch, &engine.settings.retry_schedule)?;
+            if engine.commit_unless_stale(writes, journal).await? {
+                for (merchant, target, due_at) in queued {
+                    engine.lanes.expect(merchant, target, due_at, Traffic::Backlog);
+                }
+                batch.drain(..).for_each(Self::acknowledge);
+                return Ok(());
+            }
+            engine.reread(batch).await?;
+        }
+        Err(Error::Stale)
+    }
+
+    /// They are kept until the database is back. A commit that failed may have been applied all the same,
+    /// if only its answer was lost.
+    fn after_outage(inbox: &Inbox, batch: Vec<Self>) {
+        inbox.amending.put_back(batch.into_iter().map(|one| Self { in_doubt: true, reply: None, ..one }));
+    }
+}
+
+#[derive(Default)]
+struct Plan {
+    writes: Writes,
+    journal: Journal,
+    /// The merchant, target and due time of what goes back to the queue.
+    queued: Vec<(i64, i64, Millis)>,
+}
+
 impl Plan {
-    pub(super) fn amend(&mut self, amending: &[Amending], schedule: &[Millis]) -> Result<()> {
+    fn new(amending: &[Amending], schedule: &[Millis]) -> Result<Self> {
+        let mut plan = Self::default();
         // Several amendments may meet one delivery. They apply in turn, to the newest copy among them.
         let mut changed: FxHashMap<i64, (&Delivery, Progress)> = FxHashMap::default();
         for Amending { delivery, .. } in amending {
@@ -70,8 +95,8 @@ impl Plan {
                 Amendment::Released(lease) => progress.released(*lease, delivery.id.created_at()),
                 Amendment::Attempted(attempt) => {
                     let after = progress.after(attempt.finished, schedule);
-                    self.writes.add_attempt(delivery, after.attempts, after.counted > progress.counted, attempt);
-                    self.journal.note(&Change::Attempted {
+                    plan.writes.add_attempt(delivery, after.attempts, after.counted > progress.counted, attempt);
+                    plan.journal.note(&Change::Attempted {
                         merchant: delivery.event.merchant,
                         target: delivery.target,
                         delivery: delivery.id.0,
@@ -87,21 +112,21 @@ impl Plan {
         changed.sort_unstable_by_key(|(before, _)| before.id);
         for (before, after) in changed {
             let event = &*before.event;
-            self.writes.change_delivery(before, after);
-            self.journal.moved(before, Some(before.progress), Some(after))?;
-            self.queued.extend(after.due_at.map(|due_at| (event.merchant, before.target, due_at, Traffic::Backlog)));
+            plan.writes.change_delivery(before, after);
+            plan.journal.moved(before, Some(before.progress), Some(after))?;
+            plan.queued.extend(after.due_at.map(|due_at| (event.merchant, before.target, due_at)));
             if after.state == State::Success && before.progress.state != State::Success && event.name == PAID {
-                self.journal
+                plan.journal
                     .note(&Change::Notified { merchant: event.merchant, transaction_id: &event.transaction_id })?;
             }
         }
-        Ok(())
+        Ok(plan)
     }
 }
 
 impl Engine {
     /// Brings each amendment's copy up to date, and drops those already stored or whose delivery was purged.
-    pub(super) async fn reread(&self, amending: &mut Vec<Amending>) -> Result<()> {
+    async fn reread(&self, amending: &mut Vec<Amending>) -> Result<()> {
         let ids: Vec<i64> = amending.iter().map(|one| one.delivery.id.0).collect();
         let stored: FxHashMap<_, _> = self.store.deliveries(&ids).await?.into_iter().map(|row| (row.id, row)).collect();
         let mut wanted = Vec::with_capacity(amending.len());

@@ -32,8 +32,8 @@ const SESSION: &str = "
 pub struct Postgres {
     pub(super) pool: PgPool,
     options: PgConnectOptions,
-    ledger: Mutex<Option<Committer>>,
-    index: Mutex<Option<Committer>>,
+    /// For new events, the rest of the ledger, and the index. None waits for another.
+    committers: [Mutex<Option<Committer>>; 3],
 }
 
 /// A connection kept out of the pool, which would spend a round trip on checking it after each use.
@@ -65,7 +65,7 @@ impl Postgres {
             })
             .after_connect(|connection, _| Box::pin(async move { connection.execute(SESSION).await.map(drop) }))
             .connect_lazy_with(options.clone());
-        Ok(Self { pool, options, ledger: Mutex::default(), index: Mutex::default() })
+        Ok(Self { pool, options, committers: Default::default() })
     }
 
     pub(super) async fn fetch(&self, query: Query) -> Result<Vec<PgRow>> {
@@ -79,7 +79,13 @@ impl Postgres {
 
     pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
         let statement = statements::commit(&writes)?;
-        let mut kept = if part == Part::Ledger { &self.ledger } else { &self.index }.lock().await;
+        let [events, ledger, index] = &self.committers;
+        let committer = match part {
+            Part::Ledger if writes.has_new_events() => events,
+            Part::Ledger => ledger,
+            Part::Index => index,
+        };
+        let mut kept = committer.lock().await;
         let mut committer = in_time(self.ready(kept.take())).await?;
         let result = in_time(statement.execute(&mut committer.connection)).await.map(drop);
         if matches!(result, Ok(()) | Err(Error::Stale)) {

@@ -78,9 +78,10 @@ fn unnest(columns: &[&str], values: &[Value], arguments: &mut PgArguments) -> sq
             Value::Ints(_) => Err("a list can't be a cell".into()),
         };
         added.map_err(sqlx::Error::Encode)?;
-        slots.push(format!("${}", arguments.len()));
+        slots.push(format!("unnest(${}) AS {}", arguments.len(), columns[column]));
     }
-    Ok(format!("unnest({}) AS given({})", slots.join(", "), columns.join(", ")))
+    // In a FROM list, each array would first be copied into a store of its own.
+    Ok(format!("(SELECT {}) AS given", slots.join(", ")))
 }
 
 pub fn claim(claims: &[Claim], now: Millis, until: Millis) -> Query {

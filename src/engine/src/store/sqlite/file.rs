@@ -11,12 +11,11 @@ use std::time::{Duration, Instant};
 use rusqlite::Connection;
 use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 
-use super::key_buffer::{self, KeyBuffer};
+use super::key_buffer::{self, KeyBuffer, KeyTable};
 use crate::error::{Error, Result};
-use crate::store::bulk::Bulk;
 
-/// 64 MiB. A page that is written many times between checkpoints is copied only once.
-const WAL_FRAMES: i64 = 16 * 1024;
+/// 16 MiB. A longer log copies busy pages less often, but its checkpoint holds up the disk for longer.
+const WAL_FRAMES: i64 = 4 * 1024;
 /// Few enough to copy while the writer waits.
 const LAST_FRAMES: i64 = 256;
 /// Old frames still hold purged payloads, so even a short log is emptied this often.
@@ -36,12 +35,11 @@ pub struct File {
 }
 
 impl File {
-    /// `scattered` inserts the file's hashed keys.
-    pub fn open(path: &Path, cache_mib: usize, scattered: &'static Bulk) -> Result<Self> {
+    pub fn open(path: &Path, cache_mib: usize, hashed: KeyTable) -> Result<Self> {
         let mut writer = connect(path, super::BUSY_TIMEOUT)?;
         writer.execute_batch(&format!("PRAGMA cache_size = -{}; PRAGMA secure_delete = FAST", cache_mib * 1024))?;
         writer.set_prepared_statement_cache_capacity(64);
-        let keys = Arc::new(KeyBuffer::load(&writer, scattered, key_buffer::CAPACITY)?);
+        let keys = Arc::new(KeyBuffer::load(&writer, hashed, key_buffer::CAPACITY)?);
         let (work, jobs) = mpsc::channel::<Work>();
         thread::Builder::new().name("sqlite-writer".into()).spawn(move || {
             jobs.into_iter().for_each(|job| job(&mut writer));
@@ -90,7 +88,7 @@ fn connect(path: &Path, patience: Duration) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 0;
-         PRAGMA journal_size_limit = 268435456",
+         PRAGMA journal_size_limit = 67108864",
     )?;
     connection.busy_timeout(patience)?;
     Ok(connection)

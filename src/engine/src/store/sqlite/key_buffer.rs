@@ -5,11 +5,13 @@
 //! A key is at all times in the buffer or in the table, so readers look in both, in that order.
 
 use std::collections::BTreeSet;
+use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 use rusqlite::{Connection, Transaction, TransactionBehavior};
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::store::Writes;
@@ -24,8 +26,15 @@ pub const CAPACITY: usize = 128 * 1024;
 const SMALLEST_SWEEP: usize = 32;
 const FIRST: Key = [i64::MIN; 3];
 
+#[derive(Clone, Copy)]
+pub struct KeyTable {
+    pub name: &'static str,
+    /// The first two columns, if no two rows may share them.
+    pub unique: Option<[&'static str; 2]>,
+}
+
 pub struct KeyBuffer {
-    inserts: &'static Bulk,
+    table: KeyTable,
     capacity: usize,
     keys: RwLock<BTreeSet<Key>>,
     sweep: Mutex<Sweep>,
@@ -45,26 +54,46 @@ struct Sweep {
     trimmed: i64,
 }
 
-impl KeyBuffer {
-    /// The log may repeat keys that were since swept, which is harmless, or deleted, which leaves a key
-    /// whose event is gone.
-    pub fn load(connection: &Connection, inserts: &'static Bulk, capacity: usize) -> Result<Self> {
-        let (mut keys, mut logged, mut oldest) = (BTreeSet::new(), 0, None);
-        for row in
-            connection.prepare("SELECT id, keys FROM key_log ORDER BY id")?.query_map([], |row| row.try_into())?
-        {
-            let (id, packed): (i64, Vec<u8>) = row?;
-            keys.extend(postcard::from_bytes::<Vec<Key>>(&packed)?);
-            (logged, oldest) = (id, oldest.or(Some(id)));
+impl Sweep {
+    fn go_to(&mut self, next: Option<Key>) {
+        match next {
+            Some(next) => self.from = next,
+            None => (self.from, self.swept, self.lap_began) = (FIRST, self.lap_began, self.logged),
         }
-        let trimmed = oldest.map_or(0, |id| id - 1);
-        let sweep =
-            Sweep { from: FIRST, logged, logged_at: Instant::now(), lap_began: logged, swept: trimmed, trimmed };
-        Ok(Self { inserts, capacity, keys: RwLock::new(keys), sweep: Mutex::new(sweep) })
+    }
+}
+
+/// A row of `key_log`: what one commit swept into the table, and then added.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    /// From where, and up to which key. With none, to the end.
+    swept: Option<(Key, Option<Key>)>,
+    added: Vec<Key>,
+}
+
+impl KeyBuffer {
+    /// Drains and deletions are not logged. So a key may come back that is in the table too, which is
+    /// harmless, or whose event is gone.
+    pub fn load(connection: &Connection, table: KeyTable, capacity: usize) -> Result<Self> {
+        let trimmed = connection.query_row("SELECT coalesce(min(id) - 1, 0) FROM key_log", [], |row| row.get(0))?;
+        let (logged, lap_began, swept) = (trimmed, trimmed, trimmed);
+        let mut sweep = Sweep { from: FIRST, logged, logged_at: Instant::now(), lap_began, swept, trimmed };
+        let (mut keys, mut log) = (BTreeSet::new(), connection.prepare("SELECT id, entry FROM key_log ORDER BY id")?);
+        for row in log.query_map([], |row| row.try_into())? {
+            let (id, packed): (i64, Vec<u8>) = row?;
+            let Entry { swept, added } = postcard::from_bytes(&packed)?;
+            sweep.logged = id;
+            if let Some((from, next)) = swept {
+                keys.extract_if((Included(from), next.map_or(Unbounded, Excluded)), |_| true).for_each(drop);
+                sweep.go_to(next);
+            }
+            keys.extend(added);
+        }
+        Ok(Self { table, capacity, keys: RwLock::new(keys), sweep: Mutex::new(sweep) })
     }
 
     pub fn holds_back(&self, bulk: &Bulk) -> bool {
-        std::ptr::eq(bulk, self.inserts)
+        bulk.table == self.table.name && matches!(bulk.action, Action::Insert(_))
     }
 
     pub fn within(&self, ranges: impl Iterator<Item = RangeInclusive<Key>>) -> Vec<Key> {
@@ -84,7 +113,7 @@ impl KeyBuffer {
     /// Ends a transaction that holds the rest of `writes`.
     pub fn commit(&self, tx: Transaction<'_>, writes: &Writes) -> Result<()> {
         let (mut added, mut gone) = (Vec::new(), Vec::new());
-        for (bulk, values) in writes.bulks.iter().filter(|(bulk, _)| bulk.table == self.inserts.table) {
+        for (bulk, values) in writes.bulks.iter().filter(|(bulk, _)| bulk.table == self.table.name) {
             for row in values.as_chunks().0 {
                 let [Value::Int(Some(a)), Value::Int(Some(b)), Value::Int(Some(c))] = *row else {
                     return Err(Error::BadRow("a key that is not three integers".into()));
@@ -92,18 +121,20 @@ impl KeyBuffer {
                 if self.holds_back(bulk) { &mut added } else { &mut gone }.push([a, b, c]);
             }
         }
-        let mut sweep = *self.sweep.lock();
-        if !added.is_empty() {
-            self.refuse_repeats(&tx, &added)?;
+        let (mut sweep, mut entry) = (*self.sweep.lock(), Entry { swept: None, added });
+        if !entry.added.is_empty() {
+            self.refuse_repeats(&tx, &entry.added)?;
             (sweep.logged, sweep.logged_at) = (sweep.logged + 1, Instant::now());
-            tx.prepare_cached("INSERT INTO key_log VALUES (?, ?)")?
-                .execute((sweep.logged, postcard::to_stdvec(&added)?))?;
-            let excess = (self.keys.read().len() + added.len()).saturating_sub(self.capacity);
+            let excess = (self.keys.read().len() + entry.added.len()).saturating_sub(self.capacity);
             if excess > 0 && gone.is_empty() {
-                gone = self.advance(&tx, &mut sweep, excess.min(2 * added.len()).max(SMALLEST_SWEEP))?;
+                let (from, most) = (sweep.from, excess.min(2 * entry.added.len()).max(SMALLEST_SWEEP));
+                gone = self.advance(&tx, &mut sweep, most)?;
+                entry.swept = Some((from, Some(sweep.from).filter(|next| *next != FIRST)));
             }
+            tx.prepare_cached("INSERT INTO key_log VALUES (?, ?)")?
+                .execute((sweep.logged, postcard::to_stdvec(&entry)?))?;
         }
-        self.finish(tx, sweep, added, &gone)
+        self.finish(tx, sweep, entry.added, &gone)
     }
 
     /// Moves up to `most` keys into the table, however few are held.
@@ -114,11 +145,9 @@ impl KeyBuffer {
         self.finish(tx, sweep, Vec::new(), &moved)
     }
 
-    /// Where the first two columns are unique, the table alone can no longer see to it.
+    /// Stands in for the table's primary key.
     fn refuse_repeats(&self, tx: &Connection, added: &[Key]) -> Result<()> {
-        let Bulk { table, columns: &[first, second, _], action: Action::Insert("") } = *self.inserts else {
-            return Ok(());
-        };
+        let KeyTable { name: table, unique: Some([first, second]) } = self.table else { return Ok(()) };
         let mut stored = tx.prepare_cached(&format!("SELECT 1 FROM {table} WHERE {first} = ? AND {second} = ?"))?;
         let held = self.keys.read();
         for &[a, b, _] in added {
@@ -132,13 +161,9 @@ impl KeyBuffer {
     /// Writes the next `most` keys to the table, and gives them.
     fn advance(&self, tx: &Connection, sweep: &mut Sweep, most: usize) -> Result<Vec<Key>> {
         let mut moved: Vec<Key> = self.keys.read().range(sweep.from..).take(most + 1).copied().collect();
-        match moved.get(most) {
-            Some(next) => sweep.from = *next,
-            None => *sweep = Sweep { from: FIRST, lap_began: sweep.logged, swept: sweep.lap_began, ..*sweep },
-        }
+        sweep.go_to(moved.get(most).copied());
         moved.truncate(most);
-        let mut insert =
-            tx.prepare_cached(&format!("INSERT OR REPLACE INTO {} VALUES (?, ?, ?)", self.inserts.table))?;
+        let mut insert = tx.prepare_cached(&format!("INSERT OR REPLACE INTO {} VALUES (?, ?, ?)", self.table.name))?;
         for key in &moved {
             insert.execute(*key)?;
         }
@@ -174,6 +199,7 @@ mod tests {
     use super::*;
     use crate::store::bulk::row;
 
+    const TABLE: KeyTable = KeyTable { name: "keys", unique: Some(["high", "low"]) };
     static INSERTS: Bulk = Bulk { table: "keys", columns: &["high", "low", "id"], action: Action::Insert("") };
     static DELETES: Bulk = Bulk { action: Action::Delete, ..INSERTS };
     /// Its foreign key is checked only by the commit itself.
@@ -186,13 +212,13 @@ mod tests {
 
     #[test]
     fn no_key_is_lost_or_taken_twice_across_failures_and_restarts() {
-        for seed in 0..2 {
+        for seed in 0..3 {
             let (mut random, mut connection) = (StdRng::seed_from_u64(seed), Connection::open_in_memory().unwrap());
-            let schema = "PRAGMA foreign_keys = ON; CREATE TABLE key_log (id INTEGER PRIMARY KEY, keys);
+            let schema = "PRAGMA foreign_keys = ON; CREATE TABLE key_log (id INTEGER PRIMARY KEY, entry);
                 CREATE TABLE keys (high, low, id, PRIMARY KEY (high, low)) WITHOUT ROWID;
                 CREATE TABLE doomed (id REFERENCES key_log DEFERRABLE INITIALLY DEFERRED)";
             connection.execute_batch(schema).unwrap();
-            let mut buffer = KeyBuffer::load(&connection, &INSERTS, 100).unwrap();
+            let mut buffer = KeyBuffer::load(&connection, TABLE, 100).unwrap();
             let (mut live, mut deleted) = (BTreeSet::<Key>::new(), BTreeSet::new());
             for id in 0..400 {
                 let highs: BTreeSet<i64> =
@@ -213,7 +239,7 @@ mod tests {
                     Err(_) => assert!(is_doomed),
                 }
                 match random.random_range(0..60) {
-                    0 => buffer = KeyBuffer::load(&connection, &INSERTS, 100).unwrap(),
+                    0 => buffer = KeyBuffer::load(&connection, TABLE, 100).unwrap(),
                     1 => buffer.drain(&mut connection, 50).unwrap(),
                     2..10 if !live.is_empty() => {
                         let key @ [high, low, id] = *live.iter().nth(random.random_range(0..live.len())).unwrap();
@@ -227,12 +253,13 @@ mod tests {
                     }
                     _ => {}
                 }
-                let after_a_crash = KeyBuffer::load(&connection, &INSERTS, 100).unwrap();
+                let after_a_crash = KeyBuffer::load(&connection, TABLE, 100).unwrap();
                 for held in [&buffer, &after_a_crash] {
                     let found = &stored(&connection) | &*held.keys.read();
                     assert_eq!(&found - &deleted, live, "seed {seed}, commit {id}");
                 }
-                assert!(after_a_crash.keys.read().len() < 1200, "the log is trimmed");
+                let rows: i64 = connection.query_row("SELECT count(*) FROM key_log", [], |row| row.get(0)).unwrap();
+                assert!(after_a_crash.keys.read().len() < 250 && rows < 120, "{rows} rows, seed {seed}, commit {id}");
             }
             while !buffer.is_drained() {
                 buffer.drain(&mut connection, 50).unwrap();

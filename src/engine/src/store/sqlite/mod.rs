@@ -16,8 +16,7 @@ use sqlx::{ConnectOptions, Connection, SqlitePool};
 
 use self::file::File;
 pub use self::key_buffer::Key;
-use super::index::SEARCH_KEYS;
-use super::ledger::NEW_KEYS;
+use self::key_buffer::KeyTable;
 use super::queue::Claim;
 use super::{Opening, Part, Tx, Writes};
 use crate::error::{Error, Result};
@@ -59,8 +58,12 @@ impl Sqlite {
         Ok(Self {
             readers: readers.connect_with(options(&ledger).read_only(true)).await?,
             writer: pool(1).connect_lazy_with(options(&ledger).pragma("secure_delete", "on")),
-            ledger: File::open(&ledger, 6, &NEW_KEYS)?,
-            index: File::open(&index, 12, &SEARCH_KEYS)?,
+            ledger: File::open(
+                &ledger,
+                6,
+                KeyTable { name: "idempotency_keys", unique: Some(["key_high", "key_low"]) },
+            )?,
+            index: File::open(&index, 8, KeyTable { name: "search_keys", unique: None })?,
         })
     }
 

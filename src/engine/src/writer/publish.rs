@@ -1,6 +1,7 @@
-//! Turns a batch into rows, and acts on it once those are stored.
+//! Turns published events into rows, and acts on them once those are stored.
 
 use std::borrow::Cow;
+use std::mem::take;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -12,10 +13,11 @@ use infi_domain::problem::Problem;
 use infi_domain::transaction::Statement;
 use infi_domain::view::Receipt;
 use rustc_hash::FxHashMap;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use super::Batch;
+use super::{Inbox, TRIES, Work};
 use crate::directory::Merchant;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::journal::{Change, Journal};
 use crate::lanes::{Slot, Traffic};
 use crate::model::{Delivery, IdempotencyKey};
@@ -26,13 +28,40 @@ use crate::{Engine, Submission};
 /// The token of a lease taken at creation. Later ones come from the row's version, which starts here.
 const FIRST_LEASE: i64 = 1;
 
+pub struct Publishing {
+    pub submissions: Vec<Submission>,
+    pub reply: oneshot::Sender<Result<Vec<Receipt>, Problem>>,
+    pub _room: OwnedSemaphorePermit,
+}
+
+impl Work for Publishing {
+    const NAME: &str = "publishes";
+
+    async fn commit(engine: &Engine, batch: &mut Vec<Self>) -> Result<()> {
+        let mut earlier = Earlier::default();
+        for _ in 0..TRIES {
+            let mut plan = Plan::new(engine, batch, earlier).await?;
+            if engine.commit_unless_stale(take(&mut plan.writes), take(&mut plan.journal)).await? {
+                plan.carry_out(engine, take(batch));
+                return Ok(());
+            }
+            engine.refresh_merchants(&plan.into_merchants()).await?;
+            earlier = Earlier::read(engine, batch).await?;
+        }
+        Err(Error::Stale)
+    }
+
+    /// Publishers get a 503 when their reply is dropped.
+    fn after_outage(_: &Inbox, _: Vec<Self>) {}
+}
+
 /// Events already accepted under an idempotency key.
-#[derive(Default, Clone)]
-pub struct Earlier(FxHashMap<IdempotencyKey, (Bytes, Receipt)>);
+#[derive(Default)]
+struct Earlier(FxHashMap<IdempotencyKey, (Bytes, Receipt)>);
 
 impl Earlier {
-    pub async fn read(engine: &Engine, batch: &Batch) -> Result<Self> {
-        let keys: Vec<_> = batch.publishing.iter().flat_map(|one| &one.submissions).filter_map(|one| one.key).collect();
+    async fn read(engine: &Engine, batch: &[Publishing]) -> Result<Self> {
+        let keys: Vec<_> = batch.iter().flat_map(|one| &one.submissions).filter_map(|one| one.key).collect();
         let (mut earlier, mut expired) = (Self::default(), Writes::default());
         let taken = engine.store.keys_taken(&keys).await?;
         let kept: Vec<i64> = taken.iter().map(|(_, event)| *event).filter(|event| *event >= engine.horizon()).collect();
@@ -78,23 +107,22 @@ impl Earlier {
 }
 
 #[derive(Default)]
-pub struct Plan {
-    pub(super) writes: Writes,
-    pub(super) journal: Journal,
+struct Plan {
+    writes: Writes,
+    journal: Journal,
     merchants: FxHashMap<i64, Arc<Merchant>>,
     created: u64,
-    journalled: usize,
     answers: Vec<Result<Vec<Receipt>, Problem>>,
     /// First attempts skip the queue: they are written already leased, and handed over in memory.
     first_attempts: Vec<(Parcel, Slot)>,
     /// The merchant, target and due time of what was left in the queue.
-    pub(super) queued: Vec<(i64, i64, Millis, Traffic)>,
+    queued: Vec<(i64, i64, Millis)>,
 }
 
 impl Plan {
-    pub async fn new(engine: &Engine, batch: &Batch, earlier: &Earlier) -> Result<(Self, Writes)> {
-        let (mut plan, mut earlier) = (Self::default(), earlier.clone());
-        for submission in batch.publishing.iter().flat_map(|one| &one.submissions) {
+    async fn new(engine: &Engine, batch: &[Publishing], mut earlier: Earlier) -> Result<Self> {
+        let mut plan = Self::default();
+        for submission in batch.iter().flat_map(|one| &one.submissions) {
             if !plan.merchants.contains_key(&submission.merchant) {
                 let merchant = engine.cached_merchant(submission.merchant).await?;
                 plan.writes.assume_merchant(merchant.key, merchant.version);
@@ -102,7 +130,7 @@ impl Plan {
             }
         }
         let now = engine.now();
-        for publishing in &batch.publishing {
+        for publishing in batch {
             let answer = match earlier.check(&publishing.submissions) {
                 Ok(()) => {
                     let receipts =
@@ -113,11 +141,7 @@ impl Plan {
             };
             plan.answers.push(answer);
         }
-        plan.amend(&batch.amending, &engine.settings.retry_schedule)?;
-
-        let mut writes = std::mem::take(&mut plan.writes);
-        plan.journalled = std::mem::take(&mut plan.journal).add_to(&mut writes);
-        Ok((plan, writes))
+        Ok(plan)
     }
 
     fn publish(
@@ -158,7 +182,7 @@ impl Plan {
                     let parcel = Parcel { delivery, webhook: webhook.clone(), payload: submission.payload.clone() };
                     self.first_attempts.push((parcel, slot));
                 }
-                None if may_start => self.queued.push((merchant.key, webhook.target, now, Traffic::NewEvents)),
+                None if may_start => self.queued.push((merchant.key, webhook.target, now)),
                 None => {}
             }
         }
@@ -177,23 +201,21 @@ impl Plan {
         Ok(receipt)
     }
 
-    pub fn carry_out(self, engine: &Engine, batch: Batch) {
+    fn carry_out(self, engine: &Engine, batch: Vec<Publishing>) {
         engine.metrics.published.inc_by(self.created);
-        engine.indexer.journal_grew(self.journalled);
-        for (publishing, answer) in batch.publishing.into_iter().zip(self.answers) {
+        for (publishing, answer) in batch.into_iter().zip(self.answers) {
             publishing.reply.send(answer).ok();
         }
         for (parcel, slot) in self.first_attempts {
             engine.start_attempt(parcel, slot);
         }
-        for (merchant, target, due_at, traffic) in self.queued {
-            engine.lanes.expect(merchant, target, due_at, traffic);
+        for (merchant, target, due_at) in self.queued {
+            engine.lanes.expect(merchant, target, due_at, Traffic::NewEvents);
         }
-        batch.amending.into_iter().for_each(super::Amending::acknowledge);
     }
 
     /// Gives the plan up, which frees its slots, and tells whose webhooks it relied on.
-    pub fn into_merchants(self) -> Vec<i64> {
+    fn into_merchants(self) -> Vec<i64> {
         self.merchants.into_keys().collect()
     }
 }
