@@ -5,8 +5,12 @@ use crate::support::*;
 async fn credentials_are_sent_and_never_shown_or_logged(db: Db) {
     let server = Program::on(db.clone()).set("INFI_LOG_LEVEL", "trace").serve().await;
     let api = Api::platform(&server.url, "a").create().await;
-    let echo =
-        Receiver::with(async |request| (axum::http::StatusCode::BAD_REQUEST, format!("{request:?} p@ss-w0rd"))).await;
+    let echo = Receiver::with(async |request| {
+        // The excerpt ends in the middle of the last echo.
+        let page = format!("{:<4080}dXNlcjpwQHNzLXcwcmQ=", format!("{request:?} p@ss-w0rd"));
+        (axum::http::StatusCode::BAD_REQUEST, page)
+    })
+    .await;
     let (closed, _held) = free_port();
     let url = |port| format!("  http://user:p%40ss-w0rd@127.0.0.1:{port}/h?token=abc123&q=%22x%22 \n");
     api.webhook(&url(closed)).await;
@@ -26,7 +30,7 @@ async fn credentials_are_sent_and_never_shown_or_logged(db: Db) {
     let mut seen = member.get(&format!("/webhooks/historico?entrega={}", text(&delivery["deliveryId"]))).await.text;
     seen += &member.get("/webhooks/configuracao").await.text;
     assert!(seen.contains("token=***") && server.output().contains(&text(&delivery["deliveryId"])));
-    for private in ["w0rd", "dXNlcjpwQHNzLXcwcmQ", "abc123", &text(&webhook["secret"])] {
+    for private in ["w0rd", "dXNlcjpwQHNz", "abc123", &text(&webhook["secret"])] {
         assert!(!seen.contains(private) && !server.output().contains(private), "{private}");
         assert_eq!(db.holds(private).await, private == "abc123", "{private}");
     }

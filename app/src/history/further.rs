@@ -11,7 +11,7 @@ use crate::ui::{TextField, link, select};
 
 const REASONS: [(&str, &str); 4] =
     [("", "Qualquer"), ("refused", "Recusada"), ("exhausted", "Esgotada"), ("url_removed", "URL removida")];
-const ORDERS: [(&str, &str); 2] = [("", "Mais recentes primeiro"), ("oldest", "Mais antigas primeiro")];
+const ORDERS: [(&str, &str); 2] = [("", "Mais recentes"), ("oldest", "Mais antigas")];
 
 pub async fn fields(here: Place) -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;

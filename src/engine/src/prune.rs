@@ -10,8 +10,9 @@ use crate::journal::{Change, Journal};
 use crate::store::{Part, Writes};
 use crate::writer::Amendment;
 
+const ORPHANS_PER_BATCH: usize = 500;
 /// A publish may have to wait for one batch.
-const BATCH: usize = 200;
+const EVENTS_PER_BATCH: i64 = 48;
 
 impl Engine {
     pub(crate) async fn prune(&self) -> Result<()> {
@@ -40,8 +41,8 @@ impl Engine {
 
     /// Ends about `most` pending deliveries to a URL that no webhook has.
     pub(crate) async fn end_orphans(&self, target: i64, most: usize) -> Result<()> {
-        for _ in 0..most / BATCH {
-            let orphans = self.store.deliveries(&self.store.orphans(target, BATCH as i64).await?).await?;
+        for _ in 0..most.div_ceil(ORPHANS_PER_BATCH) {
+            let orphans = self.store.deliveries(&self.store.orphans(target, ORPHANS_PER_BATCH as i64).await?).await?;
             if orphans.is_empty() {
                 break;
             }
@@ -54,7 +55,7 @@ impl Engine {
         let (mut from, horizon) = (0, self.horizon());
         loop {
             let started = Instant::now();
-            let events = self.store.expired_events(from, horizon, BATCH as i64).await?;
+            let events = self.store.expired_events(from, horizon, EVENTS_PER_BATCH).await?;
             let ids: Vec<i64> = events.iter().map(|event| event.id).collect();
             let Some(last) = ids.last() else { return Ok(()) };
             let (mut writes, mut journal) = (Writes::default(), Journal::default());
@@ -75,8 +76,8 @@ impl Engine {
                 committed => committed?,
             }
             from = last + 1;
-            // Live traffic keeps three quarters of the time.
-            sleep(started.elapsed() * 3).await;
+            // Live traffic keeps seven eighths of the time.
+            sleep(started.elapsed() * 7).await;
         }
     }
 }

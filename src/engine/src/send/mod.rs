@@ -93,10 +93,15 @@ pub fn without_echoes(bytes: Vec<u8>, webhook: &Webhook) -> Bytes {
     let tokens = tokens.filter(|token| (4..=bytes.len()).contains(&token.len()));
     // PHP writes a slash in JSON with a backslash before it.
     let spellings = tokens.flat_map(|token| [token.to_owned(), token.replace('/', "\\/")]).collect::<Vec<_>>();
-    let scrubbed = spellings.iter().fold(bytes, |bytes, token| match String::from_utf8_lossy(&bytes) {
+    let was_cut = bytes.len() >= EXCERPT_BYTES;
+    let mut scrubbed = spellings.iter().fold(bytes, |bytes, token| match String::from_utf8_lossy(&bytes) {
         text if text.contains(token) => text.replace(token, HIDDEN).into_bytes(),
         _ => bytes,
     });
+    let starts = spellings.iter().flat_map(|token| (4..token.len()).map(|length| &token.as_bytes()[..length]));
+    if was_cut && let Some(length) = starts.filter(|start| scrubbed.ends_with(start)).map(<[u8]>::len).max() {
+        scrubbed.splice(scrubbed.len() - length.., HIDDEN.bytes());
+    }
     scrubbed.into()
 }
 
