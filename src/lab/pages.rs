@@ -118,43 +118,55 @@ async fn reads(bench: &Bench, merchant: &str) -> Result<Vec<(&'static str, Reque
     ])
 }
 
-async fn time(name: &str, request: &RequestBuilder) -> Result<u32> {
+#[derive(Clone, Default)]
+struct Samples {
+    micros: Vec<u32>,
+    /// As sent, so compressed for a page.
+    bytes: usize,
+}
+
+async fn time(name: &str, request: &RequestBuilder, samples: &mut Samples) -> Result<()> {
     let (request, started) = (request.try_clone().context("a streamed request")?, Instant::now());
     let response = request.send().await?;
     ensure!(response.status() == 200, "{name}: {}", response.status());
-    response.bytes().await?;
-    Ok(started.elapsed().as_micros() as u32)
+    samples.bytes = response.bytes().await?.len();
+    samples.micros.push(started.elapsed().as_micros() as u32);
+    Ok(())
 }
 
 pub async fn measure(bench: &Bench, merchants: &[Merchant], stored: usize) -> Result<String> {
     let bytes = bench.installation.bytes().await? / stored.max(1) as u64;
     let reads = reads(bench, &merchants[0].id).await?;
-    let mut times = vec![(Vec::new(), Vec::new()); reads.len()];
+    let mut times = vec![<(Samples, Samples)>::default(); reads.len()];
     for _ in 0..READS_AT_REST {
         for ((name, request), (at_rest, _)) in reads.iter().zip(&mut times) {
-            at_rest.push(time(name, request).await?);
+            time(name, request, at_rest).await?;
         }
     }
 
     let load = Load::on(&bench.sender, merchants);
+    let steady = bench.latency(load).await?;
     let throughput = bench.throughput(load).await?;
     let reader = async {
         let end = Instant::now() + bench.length;
         while Instant::now() < end {
             for ((name, request), (_, in_flood)) in reads.iter().zip(&mut times) {
-                in_flood.push(time(name, request).await?);
+                time(name, request, in_flood).await?;
             }
         }
         anyhow::Ok(())
     };
     let (with_reader, ()) = tokio::try_join!(bench.throughput(load), reader)?;
 
-    let mut report =
-        format!("{stored} stored, {bytes} bytes each\n  flood:         {throughput}\n  with a reader: {with_reader}");
-    report += &format!("\n  {:<34}{:>8}{:>8}{:>14}", "ms", "p50", "p99", "p99 in flood");
+    let mut report = format!("{stored} stored, {bytes} bytes each\n  steady:        {steady}");
+    report += &format!("\n  flood:         {throughput}\n  with a reader: {with_reader}");
+    report +=
+        &format!("\n  {:<34}{:>8}{:>8}{:>14}{:>14}{:>8}", "ms", "p50", "p99", "p50 in flood", "p99 in flood", "KB");
     for ((name, _), (at_rest, in_flood)) in reads.iter().zip(&mut times) {
-        let figures = [percentile(at_rest, 0.5), percentile(at_rest, 0.99), percentile(in_flood, 0.99)];
-        report += &format!("\n  {name:<34}{:>8.1}{:>8.1}{:>14.1}", figures[0], figures[1], figures[2]);
+        let kilobytes = at_rest.bytes as f64 / 1000.0;
+        let [[a, b], [c, d]] =
+            [at_rest, in_flood].map(|one| [0.5, 0.99].map(|share| percentile(&mut one.micros, share)));
+        report += &format!("\n  {name:<34}{a:>8.1}{b:>8.1}{c:>14.1}{d:>14.1}{kilobytes:>8.1}");
     }
     Ok(report)
 }

@@ -90,6 +90,14 @@ impl Installation {
         }
     }
 
+    pub async fn flush(&self) -> Result<()> {
+        if self.database.is_some() {
+            on_server("CHECKPOINT".into()).await?;
+        }
+        ensure!(tokio::process::Command::new("sync").status().await?.success(), "sync failed");
+        Ok(())
+    }
+
     pub async fn remove(self) -> Result<()> {
         match &self.database {
             Some(name) => on_server(format!("DROP DATABASE {name} WITH (FORCE)")).await,

@@ -41,7 +41,7 @@ enum Workload {
     Purge,
     /// A recovery of 50,000 refused deliveries, at 1,000 a second, beside `steady`
     Recovery,
-    /// With --stored deliveries, a fifth of them one merchant's: every page and read, then `flood`
+    /// With --stored deliveries, a fifth of them one merchant's: every page and read, `steady` and `flood`
     Stored,
 }
 
@@ -146,7 +146,13 @@ impl Bench {
         self.installation.remove().await
     }
 
-    pub async fn restart(&mut self) -> Result<()> {
+    /// A real history builds up over days, so the fill's own indexing and unwritten pages must not be timed.
+    async fn settle(&self, merchant: &Merchant) -> Result<()> {
+        self.sender.get("/v1/balance", &merchant.id).await?;
+        self.installation.flush().await
+    }
+
+    async fn restart(&mut self) -> Result<()> {
         self.process = None;
         let started = Instant::now();
         let process = self.process.insert(self.installation.serve().await?);
@@ -171,15 +177,17 @@ impl Bench {
             Workload::Backlog => {
                 let down = self.merchants(20, "down").await?;
                 Load { batch: 500, ..Load::on(&self.sender, &down) }.flood(Duration::from_secs(3600), stored).await?;
-                self.sender.get("/v1/deliveries", &down[0].id).await?;
+                self.settle(&down[0]).await?;
             }
             Workload::Purge => {
                 pages::fill(self, &merchants, stored).await?;
+                self.settle(&merchants[0]).await?;
                 self.installation.settings.push(("INFI_RETENTION", "2s".into()));
                 self.restart().await?;
             }
             Workload::Stored => {
                 pages::fill(self, &merchants, stored).await?;
+                self.settle(&merchants[0]).await?;
                 self.restart().await?;
             }
             _ => {}
