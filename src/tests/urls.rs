@@ -6,9 +6,9 @@ async fn credentials_are_sent_and_never_shown_or_logged(db: Db) {
     let server = Program::on(db.clone()).set("INFI_LOG_LEVEL", "trace").serve().await;
     let api = Api::platform(&server.url, "a").create().await;
     let echo = Receiver::with(async |request| {
-        // The excerpt ends in the middle of the last echo.
+        // We keep only the start of the header's echo, and of the page's last.
         let page = format!("{:<4080}dXNlcjpwQHNzLXcwcmQ=", format!("{request:?} p@ss-w0rd"));
-        (axum::http::StatusCode::BAD_REQUEST, page)
+        (axum::http::StatusCode::BAD_REQUEST, [("x-debug", format!("{:x<1010}dXNlcjpwQHNzLXcwcmQ=", ""))], page)
     })
     .await;
     let (closed, _held) = free_port();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout};
@@ -29,7 +29,7 @@ pub struct Life {
     pub attempts: TaskTracker,
     /// The last pulse, and the end of the last stall.
     pulse: Mutex<(Instant, Option<Instant>)>,
-    writers: Mutex<Vec<JoinHandle<()>>>,
+    writers: Mutex<Option<[JoinHandle<()>; 2]>>,
     roles: Mutex<Vec<(&'static str, JoinHandle<()>)>>,
 }
 
@@ -75,7 +75,7 @@ impl Engine {
     /// From here on events can be published and read, but none is sent.
     pub fn start_storing(&self) {
         *self.life.writers.lock() =
-            vec![tokio::spawn(self.clone().write_events()), tokio::spawn(self.clone().write_attempts())];
+            Some([tokio::spawn(self.clone().write_events()), tokio::spawn(self.clone().write_attempts())]);
         self.spawn_role("indexer", self.clone().run_indexer());
         self.spawn_role("pulse", self.clone().run_pulse());
     }
@@ -87,7 +87,8 @@ impl Engine {
         self.lanes.set_open(true);
         let dispatcher = self.life.attempts.track_future(self.clone().run_dispatcher());
         self.spawn_role("dispatcher", dispatcher);
-        self.spawn_chore("pruner", 10, |engine| Box::pin(engine.prune()));
+        self.spawn_chore("purge", 10, |engine| Box::pin(engine.purge_expired()));
+        self.spawn_chore("housekeeping", 10, |engine| Box::pin(engine.tidy()));
         self.spawn_chore("alerts", 2, |engine| Box::pin(engine.raise_alerts()));
         self.spawn_chore("mail", 2, |engine| Box::pin(engine.send_mail()));
         self.spawn_chore("recoveries", 2, |engine| Box::pin(engine.adopt_recoveries()));
@@ -132,14 +133,14 @@ impl Engine {
     /// Lets the attempts in flight finish, and records them.
     pub async fn stop(&self) {
         self.stop_delivering();
+        let [events, attempts] = self.life.writers.lock().take().map_or([None, None], |both| both.map(Some));
+        // In this order, because a last publish may start a last attempt.
+        self.writer.refuse_events();
+        finish(events).await;
         self.life.attempts.close();
         self.life.attempts.wait().await;
-        self.writer.close();
-        let mut writers = std::mem::take(&mut *self.life.writers.lock());
-        if timeout(LAST_WRITES, join_all(&mut writers)).await.is_err() {
-            tracing::error!("some attempts could not be recorded, and will be made again");
-            writers.iter().for_each(JoinHandle::abort);
-        }
+        self.writer.refuse_records();
+        finish(attempts).await;
         self.life.roles.lock().iter().for_each(|(_, role)| role.abort());
         timeout(LAST_WRITES, self.store.close()).await.ok();
     }
@@ -150,11 +151,19 @@ impl Engine {
         if stopped.is_some() {
             return stopped;
         }
-        if !matches!(&self.life.writers.lock()[..], [events, attempts] if !events.is_finished() && !attempts.is_finished())
-        {
+        if self.life.writers.lock().as_ref().is_none_or(|both| both.iter().any(JoinHandle::is_finished)) {
             return Some("writer");
         }
         let writes = !self.writer.is_failing() || self.probe_writes().await.is_ok();
         (!writes || self.store.index_progress().await.is_err()).then_some("database")
+    }
+}
+
+async fn finish(writer: Option<JoinHandle<()>>) {
+    if let Some(mut writer) = writer
+        && timeout(LAST_WRITES, &mut writer).await.is_err()
+    {
+        tracing::error!("the last writes did not end in time: attempts left unrecorded will be made again");
+        writer.abort();
     }
 }

@@ -1,5 +1,7 @@
 //! Housekeeping in small batches: expired history, deliveries whose URL is gone, old sessions.
 
+use std::time::Duration;
+
 use infi_domain::id::time_of;
 use tokio::time::{Instant, sleep};
 
@@ -13,14 +15,10 @@ use crate::writer::Amendment;
 const ORPHANS_PER_BATCH: usize = 500;
 /// A publish may have to wait for one batch.
 const EVENTS_PER_BATCH: i64 = 48;
+const LONGEST_PAUSE: Duration = Duration::from_millis(15);
 
 impl Engine {
-    pub(crate) async fn prune(&self) -> Result<()> {
-        let (purged, tidied) = tokio::join!(self.purge_expired(), self.tidy());
-        purged.and(tidied)
-    }
-
-    async fn tidy(&self) -> Result<()> {
+    pub(crate) async fn tidy(&self) -> Result<()> {
         for backlog in self.store.backlogs().await?.iter().filter(|backlog| backlog.paused.is_none()) {
             self.end_orphans(backlog.target_id, usize::MAX).await?;
         }
@@ -51,7 +49,7 @@ impl Engine {
         Ok(())
     }
 
-    async fn purge_expired(&self) -> Result<()> {
+    pub(crate) async fn purge_expired(&self) -> Result<()> {
         let (mut from, horizon) = (0, self.horizon());
         loop {
             let started = Instant::now();
@@ -76,8 +74,8 @@ impl Engine {
                 committed => committed?,
             }
             from = last + 1;
-            // Live traffic keeps seven eighths of the time.
-            sleep(started.elapsed() * 7).await;
+            // Live traffic keeps seven eighths of the time, unless it is so heavy that the purge would fall behind.
+            sleep(LONGEST_PAUSE.min(started.elapsed() * 7)).await;
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Makes one attempt: signs, sends, and keeps the start of the answer.
 
 mod client;
+mod echoes;
 mod fault;
 mod guard;
 
@@ -13,12 +14,12 @@ use infi_domain::Millis;
 use infi_domain::delivery::{Finished, Trigger};
 use infi_domain::outcome::{Fault, Outcome};
 use infi_domain::request::Request;
-use infi_domain::signature::Secret;
 use reqwest::Response;
 use reqwest::header::HeaderMap;
 use tokio::time::{Instant, timeout_at};
 
 pub use self::client::Sender;
+pub use self::echoes::without_echoes;
 pub use self::guard::{Resolver, SystemResolver};
 use crate::Engine;
 use crate::clock::{duration, millis};
@@ -27,6 +28,7 @@ use crate::model::{Attempt, Delivery};
 
 pub const EXCERPT_BYTES: usize = 4096;
 const HEADER_BYTES: usize = 4096;
+const HEADER_VALUE_BYTES: usize = 1024;
 /// The status has decided by then, so a slow body holds the slot no longer than this.
 const BODY_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -83,28 +85,6 @@ impl Webhook {
     }
 }
 
-/// Debug pages repeat the request and the server's settings, and no credential must be stored with them.
-pub fn without_echoes(bytes: Vec<u8>, webhook: &Webhook) -> Bytes {
-    let (basic, password) = (webhook.url.basic_authorization(), webhook.url.password());
-    let secrets = std::iter::once(&webhook.secret).chain(&webhook.next_secret).map(Secret::text);
-    let values = webhook.headers.values().chain(&basic).chain(&password).map(String::as_str);
-    // Each whole, and its part after a scheme such as "Basic", unless so short that it would match other text.
-    let tokens = values.flat_map(|value| [value, value.rsplit(' ').next().unwrap_or(value)]).chain(secrets);
-    let tokens = tokens.filter(|token| (4..=bytes.len()).contains(&token.len()));
-    // PHP writes a slash in JSON with a backslash before it.
-    let spellings = tokens.flat_map(|token| [token.to_owned(), token.replace('/', "\\/")]).collect::<Vec<_>>();
-    let was_cut = bytes.len() >= EXCERPT_BYTES;
-    let mut scrubbed = spellings.iter().fold(bytes, |bytes, token| match String::from_utf8_lossy(&bytes) {
-        text if text.contains(token) => text.replace(token, HIDDEN).into_bytes(),
-        _ => bytes,
-    });
-    let starts = spellings.iter().flat_map(|token| (4..token.len()).map(|length| &token.as_bytes()[..length]));
-    if was_cut && let Some(length) = starts.filter(|start| scrubbed.ends_with(start)).map(<[u8]>::len).max() {
-        scrubbed.splice(scrubbed.len() - length.., HIDDEN.bytes());
-    }
-    scrubbed.into()
-}
-
 impl Engine {
     pub(crate) async fn send(&self, parcel: &Parcel, trigger: Trigger) -> Attempt {
         let started_at = self.now();
@@ -142,7 +122,7 @@ fn header_lines(headers: &HeaderMap) -> Vec<u8> {
     let mut lines = Vec::with_capacity(128);
     for (name, value) in headers {
         let value = if name == "set-cookie" { HIDDEN.as_bytes() } else { value.as_bytes() };
-        let line = [name.as_str().as_bytes(), b": ", &value[..value.len().min(HEADER_BYTES / 4)], b"\n"];
+        let line = [name.as_str().as_bytes(), b": ", &value[..value.len().min(HEADER_VALUE_BYTES)], b"\n"];
         // The diagnosis needs these, however much comes before them.
         let is_evidence = matches!(name.as_str(), "location" | "retry-after" | "content-type");
         let room = if is_evidence { 2 * HEADER_BYTES } else { HEADER_BYTES };

@@ -92,10 +92,13 @@ impl Inbox {
         Ok(())
     }
 
-    /// The writers stop once they have stored what they hold.
-    pub fn close(&self) {
+    /// Each writer stops once it has stored what it holds.
+    pub fn refuse_events(&self) {
         self.room.close();
         self.publishing.close();
+    }
+
+    pub fn refuse_records(&self) {
         self.amending.close();
     }
 
