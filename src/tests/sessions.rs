@@ -109,6 +109,24 @@ async fn a_double_click_without_javascript_resends_once(db: Db) {
     assert!(!browser.get(&page).await.text.contains("Reenviado (HTTP 200)"));
 }
 
+/// On one thread, so that the two always meet.
+#[tokio::test]
+async fn a_server_function_outlives_the_pages_drawn_beside_it() {
+    let app = App::start(Db::sqlite()).await;
+    let browser = Browser::as_role(&app.merchant("a").await, "admin").await;
+    let pages = async {
+        for _ in 0..30 {
+            assert!(browser.get("/chaves").await.text.contains("Chaves de API"));
+        }
+    };
+    let sections = async {
+        for _ in 0..30 {
+            assert!(!browser.section("Overview", "").await.is_empty());
+        }
+    };
+    tokio::join!(pages, sections);
+}
+
 on_both!(
     a_sign_in_gets_a_new_session_that_sign_out_ends,
     guessing_is_throttled_alike_for_known_and_unknown_e_mails,

@@ -10,6 +10,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::future::{BoxFuture, LocalBoxFuture};
 use futures_util::{StreamExt, stream};
+use leptos::prelude::Owner;
 use tokio::sync::mpsc;
 
 tokio::task_local! {
@@ -41,9 +42,18 @@ pub fn install() {
 pub async fn render(request: Request, next: Next) -> Response {
     let (sender, mut spawned) = mpsc::unbounded_channel();
     let spawned = stream::poll_fn(move |context| spawned.poll_recv(context)).for_each_concurrent(None, |work| work);
+    let is_function = request.uri().path().starts_with("/fn/");
     // The body is still being drawn as it is read.
     let whole = async {
-        let (parts, body) = next.run(request).await.into_parts();
+        let mut answering = std::pin::pin!(next.run(request));
+        let answering = std::future::poll_fn(|context| {
+            // A page leaves its owner on the thread. A server function would adopt it, and be disposed of with it.
+            if is_function && let Some(page) = Owner::current() {
+                page.unset();
+            }
+            answering.as_mut().poll(context)
+        });
+        let (parts, body) = answering.await.into_parts();
         Response::from_parts(parts, Body::from(to_bytes(body, usize::MAX).await.unwrap_or_default()))
     };
     let both = async {
