@@ -104,7 +104,7 @@ static LATER_EVENTS: Bulk =
     Bulk { table: "later_events", columns: &["transaction_key", "event_id"], action: Action::Insert("") };
 static NEW_SEARCH_KEYS: Bulk =
     Bulk { table: "search_keys", columns: &["group_id", "hash", "id"], action: Action::Insert("") };
-/// For a transaction that may have the key already. On PostgreSQL the clause doubles an insert's cost.
+/// For a transaction that may have the key already. On PostgreSQL the clause adds an index probe.
 static FURTHER_SEARCH_KEYS: Bulk = Bulk { action: Action::Insert("ON CONFLICT DO NOTHING"), ..NEW_SEARCH_KEYS };
 
 impl Writes {
