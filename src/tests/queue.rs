@@ -62,6 +62,29 @@ async fn a_backlog_drains_at_the_servers_pace_and_new_events_pass_it(db: Db) {
     assert!(receiver.event_ids().iter().rposition(|id| new.contains(id)) < Some(500));
 }
 
+/// PostgreSQL plans from its last statistics, and a healthy queue is empty whenever those are taken.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backlog_that_postgres_does_not_expect_is_never_walked() {
+    let app = App::start(Db::postgres().await).await;
+    let (api, _receiver, webhook) = app.shop("a", 200).await;
+    api.publish_many(2000).await;
+    api.nothing_pending().await;
+    app.db.try_run("VACUUM ANALYZE").await.unwrap();
+    api.change(&webhook, json!({ "paused": true })).await;
+    api.publish_many(5000).await;
+
+    // A connection reports its counts when it ends.
+    let entries_read = async || {
+        app.db.drop_connections().await;
+        app.db.count("pg_stat_user_indexes, generate_series(1, idx_tup_read) WHERE indexrelname = 'queue'").await
+    };
+    let before = entries_read().await;
+    app.advance(58 * DAY);
+    eventually("the alert", async || (app.db.count("incidents").await == 1).then_some(())).await;
+    let read = entries_read().await - before;
+    assert!(read < 5000, "{read} entries of the queue were read");
+}
+
 struct PanicsOnce(AtomicBool);
 
 impl Resolver for PanicsOnce {

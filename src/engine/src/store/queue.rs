@@ -84,12 +84,13 @@ impl Store {
 
     /// `(merchant, target)` of the URLs that have a pending delivery with a key below `before`.
     pub async fn pending_since(&self, before: i64) -> Result<Vec<(i64, i64)>> {
-        sql("SELECT DISTINCT g.merchant_id, d.target_id FROM delivery_groups g CROSS JOIN deliveries d
-            WHERE g.state = 0 AND g.total > 0 AND d.due_at IS NOT NULL
-            AND d.id = (SELECT min(id) FROM grouped_deliveries WHERE group_id = g.id AND id < $1)")
-        .bind(before)
-        .all(self)
-        .await
+        // Not a join, and no mention of `due_at`: if the queue was empty when PostgreSQL last measured it, it
+        // would walk the whole queue once for each group.
+        let select = sql("SELECT DISTINCT merchant_id, (SELECT target_id FROM deliveries WHERE state = 0
+                AND id = (SELECT min(id) FROM grouped_deliveries WHERE group_id = g.id AND id < $1))
+            FROM delivery_groups g WHERE state = 0 AND total > 0");
+        let oldest: Vec<(i64, Option<i64>)> = select.bind(before).all(self).await?;
+        Ok(oldest.into_iter().filter_map(|(merchant, target)| Some((merchant, target?))).collect())
     }
 
     /// Pending deliveries to a URL, if no webhook has it.
