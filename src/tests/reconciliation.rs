@@ -107,6 +107,29 @@ async fn a_sweep_misses_nothing_while_nodes_write(db: Db) {
     assert_eq!(nodes[0].get(&format!("/v1/transactions?updatedSince={since}")).await.expect(200)["count"], 0);
 }
 
+async fn a_transaction_and_the_balance_are_exact_under_heavy_traffic(db: Db) {
+    let app = App::start(db).await;
+    let (api, busy, reading) = (app.merchant("a").await, app.merchant("busy").await, Cell::new(true));
+    let crowd = join_all((0..48).map(async |_| {
+        while reading.get() {
+            busy.publish_many(5).await;
+        }
+    }));
+    let reader = async {
+        for count in 1..=5 {
+            let id = count.to_string();
+            for (name, status) in [("transaction.created", "created"), ("transaction.paid", "paid")] {
+                api.publish(event(name, &id)).await;
+                assert_eq!(api.get(&format!("/v1/transactions/{id}")).await.expect(200)["status"], status);
+            }
+            api.publish(paid(&format!("other {id}"))).await;
+            assert_eq!(api.get("/v1/balance").await.expect(200)["available"], count * 2 * 950);
+        }
+        reading.set(false);
+    };
+    tokio::join!(crowd, reader);
+}
+
 async fn merchant_keys_share_a_rate_limit(db: Db) {
     let app = App::start_with(db, |settings| settings.api_calls.limit = 4).await;
     let platform = app.merchant("a").await;
@@ -154,6 +177,7 @@ on_both!(
     the_balance_is_the_same_however_events_repeat_or_reorder,
     a_record_holds_until_the_first_event,
     a_sweep_misses_nothing_while_nodes_write,
+    a_transaction_and_the_balance_are_exact_under_heavy_traffic,
     merchant_keys_share_a_rate_limit,
     metrics_show_outcomes_and_the_queue,
 );

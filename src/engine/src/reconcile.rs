@@ -46,14 +46,10 @@ impl Engine {
         Ok((Page { items: self.transaction_views(scope, rows).await?, next_cursor: page.next_cursor }, next_since))
     }
 
+    /// Merchants check a webhook against this, so it is never older than an event that they have heard.
     pub async fn transaction(&self, scope: &Scope, id: &str) -> Result<Transaction> {
-        self.catch_up().await?;
-        let mut row = self.transaction_named(scope, id).await?;
-        if row.is_none() {
-            // Under heavy traffic the index may trail by a moment, and "not found" must be true.
-            self.catch_up_fully().await?;
-            row = self.transaction_named(scope, id).await?;
-        }
+        self.catch_up_fully().await?;
+        let row = self.transaction_named(scope, id).await?;
         Ok(self.transaction_views(scope, row.into_iter().collect()).await?.pop().ok_or_else(not_found)?)
     }
 
@@ -72,7 +68,6 @@ impl Engine {
             .into());
         }
         self.publish(vec![Submission::of(scope.merchant.key, record)]).await?;
-        self.catch_up_fully().await?;
         self.transaction(scope, id).await
     }
 
