@@ -42,18 +42,9 @@ pub fn install() {
 pub async fn render(request: Request, next: Next) -> Response {
     let (sender, mut spawned) = mpsc::unbounded_channel();
     let spawned = stream::poll_fn(move |context| spawned.poll_recv(context)).for_each_concurrent(None, |work| work);
-    let is_function = request.uri().path().starts_with("/fn/");
     // The body is still being drawn as it is read.
     let whole = async {
-        let mut answering = std::pin::pin!(next.run(request));
-        let answering = std::future::poll_fn(|context| {
-            // A page leaves its owner on the thread. A server function would adopt it, and be disposed of with it.
-            if is_function && let Some(page) = Owner::current() {
-                page.unset();
-            }
-            answering.as_mut().poll(context)
-        });
-        let (parts, body) = answering.await.into_parts();
+        let (parts, body) = next.run(request).await.into_parts();
         Response::from_parts(parts, Body::from(to_bytes(body, usize::MAX).await.unwrap_or_default()))
     };
     let both = async {
@@ -62,5 +53,14 @@ pub async fn render(request: Request, next: Next) -> Response {
             () = spawned => unreachable!("the sender lives as long as this"),
         }
     };
-    SPAWNED.scope(sender, both).await
+    let mut both = std::pin::pin!(SPAWNED.scope(sender, both));
+    std::future::poll_fn(|context| {
+        let polled = both.as_mut().poll(context);
+        // A page leaves its owner on the thread. A server function would adopt it, and be disposed of with it.
+        if let Some(page) = Owner::current() {
+            page.unset();
+        }
+        polled
+    })
+    .await
 }
