@@ -10,7 +10,11 @@ use crate::load::{Load, percentile};
 use crate::sender::{Merchant, Sender};
 use crate::workloads::Bench;
 
-const READS_AT_REST: usize = 200;
+/// What a large history's reads are compared with.
+pub const SMALL: usize = 50_000;
+const READS_AT_REST: usize = 400;
+/// A p99 needs more samples than one `flood` has time for.
+const FLOODS_WITH_A_READER: u32 = 4;
 const ROUND: usize = 10_000;
 
 fn text(value: &Value) -> Result<&str> {
@@ -62,7 +66,9 @@ async fn staff_sign_in(bench: &Bench) -> Result<String> {
     sign_in(sender, &cookie, "session/code", format!("code={code}")).await
 }
 
-async fn reads(bench: &Bench, merchant: &str) -> Result<Vec<(&'static str, RequestBuilder)>> {
+type Read = (&'static str, RequestBuilder);
+
+async fn reads(bench: &Bench, merchant: &str) -> Result<Vec<Read>> {
     let sender = &bench.sender;
     let link = sender.call("POST", "/v1/portal-links", merchant, json!({ "actor": "lab", "role": "admin" })).await?;
     let cookie = sign_in(sender, "", "session/link", text(&link["url"])?.split('?').skip(1).collect()).await?;
@@ -125,7 +131,7 @@ struct Samples {
     bytes: usize,
 }
 
-async fn time(name: &str, request: &RequestBuilder, samples: &mut Samples) -> Result<()> {
+async fn time((name, request): &Read, samples: &mut Samples) -> Result<()> {
     let (request, started) = (request.try_clone().context("a streamed request")?, Instant::now());
     let response = request.send().await?;
     ensure!(response.status() == 200, "{name}: {}", response.status());
@@ -134,39 +140,61 @@ async fn time(name: &str, request: &RequestBuilder, samples: &mut Samples) -> Re
     Ok(())
 }
 
-pub async fn measure(bench: &Bench, merchants: &[Merchant], stored: usize) -> Result<String> {
-    let bytes = bench.installation.bytes().await? / stored.max(1) as u64;
-    let reads = reads(bench, &merchants[0].id).await?;
-    let mut times = vec![<(Samples, Samples)>::default(); reads.len()];
-    for _ in 0..READS_AT_REST {
-        for ((name, request), (at_rest, _)) in reads.iter().zip(&mut times) {
-            time(name, request, at_rest).await?;
-        }
-    }
-
-    let load = Load::on(&bench.sender, merchants);
-    let steady = bench.latency(load).await?;
-    let throughput = bench.throughput(load).await?;
+async fn time_in_flood(bench: &Bench, load: Load<'_>, reads: &[Read]) -> Result<(String, Vec<Samples>)> {
+    let (length, mut times) = (bench.length * FLOODS_WITH_A_READER, vec![Samples::default(); reads.len()]);
     let reader = async {
-        let end = Instant::now() + bench.length;
+        let end = Instant::now() + length;
         while Instant::now() < end {
-            for ((name, request), (_, in_flood)) in reads.iter().zip(&mut times) {
-                time(name, request, in_flood).await?;
+            for (read, samples) in reads.iter().zip(&mut times) {
+                time(read, samples).await?;
             }
         }
         anyhow::Ok(())
     };
-    let (with_reader, ()) = tokio::try_join!(bench.throughput(load), reader)?;
+    let (throughput, ()) = tokio::try_join!(bench.throughput_for(length, load), reader)?;
+    Ok((throughput, times))
+}
+
+/// In turns, so that the machine's noise falls on both alike.
+async fn time_at_rest(small: &[Read], large: &[Read]) -> Result<Vec<[Samples; 2]>> {
+    let mut times = vec![<[Samples; 2]>::default(); large.len()];
+    for _ in 0..READS_AT_REST {
+        for (side, reads) in [small, large].into_iter().enumerate() {
+            for (read, samples) in reads.iter().zip(&mut times) {
+                time(read, &mut samples[side]).await?;
+            }
+        }
+    }
+    Ok(times)
+}
+
+/// `small` is a second installation, with `SMALL` deliveries, and its largest merchant.
+pub async fn measure(
+    bench: &Bench,
+    merchants: &[Merchant],
+    stored: usize,
+    small: (&Bench, &Merchant),
+) -> Result<String> {
+    let (bytes, load) = (bench.installation.bytes().await? / stored.max(1) as u64, Load::on(&bench.sender, merchants));
+    let steady = bench.latency(load).await?;
+    let throughput = bench.throughput(load).await?;
+    let large = reads(bench, &merchants[0].id).await?;
+    let (with_reader, in_flood) = time_in_flood(bench, load, &large).await?;
+    bench.settle(&merchants[0]).await?;
+    let at_rest = time_at_rest(&reads(small.0, &small.1.id).await?, &large).await?;
 
     let mut report = format!("{stored} stored, {bytes} bytes each\n  steady:        {steady}");
     report += &format!("\n  flood:         {throughput}\n  with a reader: {with_reader}");
-    report +=
-        &format!("\n  {:<34}{:>8}{:>8}{:>14}{:>14}{:>8}", "ms", "p50", "p99", "p50 in flood", "p99 in flood", "KB");
-    for ((name, _), (at_rest, in_flood)) in reads.iter().zip(&mut times) {
-        let kilobytes = at_rest.bytes as f64 / 1000.0;
-        let [[a, b], [c, d]] =
-            [at_rest, in_flood].map(|one| [0.5, 0.99].map(|share| percentile(&mut one.micros, share)));
-        report += &format!("\n  {name:<34}{a:>8.1}{b:>8.1}{c:>14.1}{d:>14.1}{kilobytes:>8.1}");
+    let (of_small, flooded) = (format!("of {SMALL}'s"), format!("in flood ({})", in_flood[0].micros.len()));
+    report += &format!("\n  {:<34}{:>16}{of_small:>16}{flooded:>16}{:>8}", "p50 and p99, ms", "at rest", "KB");
+    for (((name, _), [small, large]), in_flood) in large.iter().zip(at_rest).zip(in_flood) {
+        let kilobytes = large.bytes as f64 / 1000.0;
+        let [small, large, in_flood] =
+            [small, large, in_flood].map(|mut one| [0.5, 0.99].map(|share| percentile(&mut one.micros, share)));
+        let cells = [large, [large[0] / small[0], large[1] / small[1]], in_flood].concat();
+        report += &format!("\n  {name:<34}");
+        report.extend(cells.iter().map(|cell| format!("{cell:>8.2}")));
+        report += &format!("{kilobytes:>8.1}");
     }
     Ok(report)
 }

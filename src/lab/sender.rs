@@ -71,11 +71,15 @@ impl Installation {
             .sum()
     }
 
+    fn database_url(&self) -> Option<&str> {
+        self.settings.iter().find(|(name, _)| *name == "INFI_DATABASE_URL").map(|(_, url)| url.as_str())
+    }
+
     /// Asks the database itself.
     pub async fn number(&self, query: &str) -> Result<i64> {
         let query = AssertSqlSafe(query);
-        Ok(match self.settings.iter().find(|(name, _)| *name == "INFI_DATABASE_URL") {
-            Some((_, url)) => sqlx::query_scalar(query).fetch_one(&mut PgConnection::connect(url).await?).await?,
+        Ok(match self.database_url() {
+            Some(url) => sqlx::query_scalar(query).fetch_one(&mut PgConnection::connect(url).await?).await?,
             None => {
                 let file = infi_engine::Database::sqlite_file(self.folder.path()).display().to_string();
                 sqlx::query_scalar(query).fetch_one(&mut SqliteConnection::connect(&file).await?).await?
@@ -91,7 +95,8 @@ impl Installation {
     }
 
     pub async fn flush(&self) -> Result<()> {
-        if self.database.is_some() {
+        if let Some(url) = self.database_url() {
+            PgConnection::connect(url).await?.execute("VACUUM ANALYZE").await?;
             on_server("CHECKPOINT".into()).await?;
         }
         ensure!(tokio::process::Command::new("sync").status().await?.success(), "sync failed");

@@ -68,7 +68,7 @@ pub async fn run(options: Options) -> Result<()> {
         for kind in &options.against {
             if matches!(kind, Kind::Sqlite | Kind::Postgres) || *workload as u8 <= Workload::Hang as u8 {
                 let mut bench = Bench::start(*kind, *workload, &options).await?;
-                let figures = bench.measure(*workload, options.stored).await.with_context(|| bench.complaints())?;
+                let figures = bench.measure(*workload, &options).await.with_context(|| bench.complaints())?;
                 println!("{:<14}{:<10}{figures}", format!("{workload:?}"), format!("{kind:?}"));
                 bench.finish().await?;
             }
@@ -146,8 +146,8 @@ impl Bench {
         self.installation.remove().await
     }
 
-    /// A real history builds up over days, so the fill's own indexing and unwritten pages must not be timed.
-    async fn settle(&self, merchant: &Merchant) -> Result<()> {
+    /// A real history builds up over days, so the fill's own indexing, vacuuming and writing must not be timed.
+    pub async fn settle(&self, merchant: &Merchant) -> Result<()> {
         self.sender.get("/v1/balance", &merchant.id).await?;
         self.installation.flush().await
     }
@@ -164,7 +164,8 @@ impl Bench {
         self.sender.add_merchants(count, &self.receiver, behaviour).await
     }
 
-    async fn measure(&mut self, workload: Workload, stored: usize) -> Result<String> {
+    async fn measure(&mut self, workload: Workload, options: &Options) -> Result<String> {
+        let stored = options.stored;
         let mut merchants = match workload {
             Workload::Slow => self.merchants(100, "slow").await?,
             Workload::OneMerchant => self.merchants(1, "slow").await?,
@@ -185,11 +186,7 @@ impl Bench {
                 self.installation.settings.push(("INFI_RETENTION", "2s".into()));
                 self.restart().await?;
             }
-            Workload::Stored => {
-                pages::fill(self, &merchants, stored).await?;
-                self.settle(&merchants[0]).await?;
-                self.restart().await?;
-            }
+            Workload::Stored => return self.stored(&merchants, options).await,
             _ => {}
         }
         let load = Load::on(&self.sender, &merchants);
@@ -200,17 +197,32 @@ impl Bench {
             Workload::Recovery => crate::recovery::measure(self, load).await,
             Workload::Large => self.throughput(Load { bytes: 100_000, ..load }).await,
             Workload::Batch => self.throughput(Load { batch: 500, ..load }).await,
-            Workload::Stored => pages::measure(self, &merchants, stored).await,
             _ => self.throughput(load).await,
         }
     }
 
-    /// Counts what reached the receiver while the load ran.
+    async fn stored(&mut self, merchants: &[Merchant], options: &Options) -> Result<String> {
+        let mut small = Self::start(self.sender.kind, Workload::Stored, options).await?;
+        let few = small.merchants(merchants.len(), "ok").await?;
+        for (bench, merchants, count) in [(&mut small, &few[..], pages::SMALL), (self, merchants, options.stored)] {
+            pages::fill(bench, merchants, count).await?;
+            bench.settle(&merchants[0]).await?;
+            bench.restart().await?;
+        }
+        let report = pages::measure(self, merchants, options.stored, (&small, &few[0])).await?;
+        small.finish().await.map(|()| report)
+    }
+
     pub async fn throughput(&self, load: Load<'_>) -> Result<String> {
+        self.throughput_for(self.length, load).await
+    }
+
+    /// Counts what reached the receiver while the load ran.
+    pub async fn throughput_for(&self, length: Duration, load: Load<'_>) -> Result<String> {
         self.arrivals.take();
         self.forget_peak_memory();
         let started = Instant::now();
-        let accepted = load.flood(self.length, usize::MAX).await?;
+        let accepted = load.flood(length, usize::MAX).await?;
         let (seconds, arrived) = (started.elapsed().as_secs_f64(), self.arrivals.count());
         let mut figures =
             format!("{:>6.0}/s delivered, {:>6.0}/s accepted", arrived as f64 / seconds, accepted as f64 / seconds);
