@@ -82,6 +82,8 @@ pub async fn publish_batch(
     }
     let mut submissions = Vec::with_capacity(events.len());
     for (position, item) in events.iter().enumerate() {
+        // Checking a large batch in one go would hold up every other request on this thread.
+        tokio::task::coop::consume_budget().await;
         let place = |problem: Problem| problem.within(&format!("events[{position}]"));
         infi_domain::text::line("merchantId", &item.merchant_id, 100).map_err(place)?;
         let scope = engine.scope(caller.clone(), Some(&item.merchant_id)).await.map_err(|error| place(error.into()))?;
