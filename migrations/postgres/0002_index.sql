@@ -70,9 +70,11 @@ CREATE TABLE search_keys (
     group_id BIGINT NOT NULL,
     hash BIGINT NOT NULL,
     -- The transaction's.
-    id BIGINT NOT NULL,
-    PRIMARY KEY (group_id, hash, id)
+    id BIGINT NOT NULL
 );
+-- Group 0 is written all over, and each checkpoint has its pages logged again, so its index is kept narrow.
+CREATE INDEX transaction_id_keys ON search_keys (hash) WHERE group_id = 0;
+CREATE UNIQUE INDEX reference_keys ON search_keys (group_id, hash, id) WHERE group_id <> 0;
 
 -- For each hour and each São Paulo day: deliveries created then, by status, and answers, by time taken.
 CREATE TABLE rollups (
@@ -116,3 +118,7 @@ CREATE TABLE health (
 );
 CREATE INDEX health_by_incident ON health (incident_at) WHERE incident_at IS NOT NULL;
 CREATE INDEX failing_targets ON health (merchant_id) WHERE is_failing = 1;
+
+-- Rows pass through the pending and unnotified groups, and reads walk the dead entries that they leave.
+ALTER TABLE grouped_deliveries SET (autovacuum_vacuum_scale_factor = 0.02);
+ALTER TABLE transactions SET (autovacuum_vacuum_scale_factor = 0.02);

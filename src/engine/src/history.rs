@@ -196,9 +196,6 @@ impl Engine {
     }
 
     pub(crate) async fn delivery_views(&self, scope: &Scope, deliveries: &[Delivery]) -> Result<Vec<view::Delivery>> {
-        if deliveries.is_empty() {
-            return Ok(Vec::new());
-        }
         let mut targets: Vec<i64> = deliveries.iter().map(|delivery| delivery.target).collect();
         targets.sort_unstable();
         targets.dedup();

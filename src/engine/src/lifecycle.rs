@@ -24,12 +24,15 @@ const STALL: Duration = Duration::from_millis(1500);
 /// How long a stop waits for the database to take the last records.
 const LAST_WRITES: Duration = Duration::from_secs(10);
 
+type Writer = Mutex<Option<JoinHandle<()>>>;
+
 pub struct Life {
     pub stopping: CancellationToken,
     pub attempts: TaskTracker,
     /// The last pulse, and the end of the last stall.
     pulse: Mutex<(Instant, Option<Instant>)>,
-    writers: Mutex<Option<[JoinHandle<()>; 2]>>,
+    event_writer: Writer,
+    attempt_writer: Writer,
     roles: Mutex<Vec<(&'static str, JoinHandle<()>)>>,
 }
 
@@ -66,7 +69,8 @@ impl Engine {
                 stopping: CancellationToken::new(),
                 attempts: TaskTracker::new(),
                 pulse: Mutex::new((Instant::now(), None)),
-                writers: Mutex::default(),
+                event_writer: Writer::default(),
+                attempt_writer: Writer::default(),
                 roles: Mutex::default(),
             },
         })))
@@ -74,8 +78,8 @@ impl Engine {
 
     /// From here on events can be published and read, but none is sent.
     pub fn start_storing(&self) {
-        *self.life.writers.lock() =
-            Some([tokio::spawn(self.clone().write_events()), tokio::spawn(self.clone().write_attempts())]);
+        *self.life.event_writer.lock() = Some(tokio::spawn(self.clone().write_events()));
+        *self.life.attempt_writer.lock() = Some(tokio::spawn(self.clone().write_attempts()));
         self.spawn_role("indexer", self.clone().run_indexer());
         self.spawn_role("pulse", self.clone().run_pulse());
     }
@@ -133,14 +137,13 @@ impl Engine {
     /// Lets the attempts in flight finish, and records them.
     pub async fn stop(&self) {
         self.stop_delivering();
-        let [events, attempts] = self.life.writers.lock().take().map_or([None, None], |both| both.map(Some));
         // In this order, because a last publish may start a last attempt.
         self.writer.refuse_events();
-        finish(events).await;
+        finish(&self.life.event_writer).await;
         self.life.attempts.close();
         self.life.attempts.wait().await;
         self.writer.refuse_records();
-        finish(attempts).await;
+        finish(&self.life.attempt_writer).await;
         self.life.roles.lock().iter().for_each(|(_, role)| role.abort());
         timeout(LAST_WRITES, self.store.close()).await.ok();
     }
@@ -151,7 +154,8 @@ impl Engine {
         if stopped.is_some() {
             return stopped;
         }
-        if self.life.writers.lock().as_ref().is_none_or(|both| both.iter().any(JoinHandle::is_finished)) {
+        let has_ended = |writer: &Writer| writer.lock().as_ref().is_none_or(JoinHandle::is_finished);
+        if has_ended(&self.life.event_writer) || has_ended(&self.life.attempt_writer) {
             return Some("writer");
         }
         let writes = !self.writer.is_failing() || self.probe_writes().await.is_ok();
@@ -159,7 +163,8 @@ impl Engine {
     }
 }
 
-async fn finish(writer: Option<JoinHandle<()>>) {
+async fn finish(writer: &Writer) {
+    let writer = writer.lock().take();
     if let Some(mut writer) = writer
         && timeout(LAST_WRITES, &mut writer).await.is_err()
     {

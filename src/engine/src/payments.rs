@@ -98,7 +98,7 @@ impl Engine {
 
     /// The one with exactly this id, else one that differs only in the space around it.
     pub(crate) async fn transaction_of(&self, merchant: i64, id: &str) -> Result<Option<TransactionRow>> {
-        let rows = self.store.search(&[0], search_range(id, Some(merchant)), i64::MAX, 100).await?;
+        let rows = self.store.search(0, search_range(id, Some(merchant)), i64::MAX, 100).await?;
         let alike = |row: &TransactionRow| {
             row.merchant_id == merchant && text::trimmed(&row.transaction_id) == text::trimmed(id)
         };
@@ -131,8 +131,8 @@ impl Engine {
         before: i64,
         most: usize,
     ) -> Result<Vec<TransactionRow>> {
-        let groups: Vec<i64> = (0..=self.store.index_progress().await?.reference_group()).collect();
-        let rows = self.store.search(&groups, search_range(text, merchant), before, 2 * most).await?;
+        let groups = self.store.index_progress().await?.reference_group();
+        let rows = self.store.search(groups, search_range(text, merchant), before, 2 * most).await?;
         let is_text = |other: &String| text::trimmed(other) == text;
         let mut found = Vec::new();
         for row in rows.into_iter().filter(|row| merchant.is_none_or(|own| own == row.merchant_id)) {

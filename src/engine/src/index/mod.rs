@@ -98,6 +98,10 @@ impl Engine {
 
     /// Waits until the index holds what was committed before the call, so that readers see their own writes.
     pub(crate) async fn catch_up(&self) -> Result<()> {
+        if self.writer.is_crowded() {
+            self.indexer.wanted.notify_one();
+            return Ok(());
+        }
         self.wait_for_index(PATIENCE_WHEN_BUSY).await
     }
 

@@ -89,7 +89,7 @@ impl Store {
     /// Oldest first.
     pub async fn events(&self, ids: &[i64]) -> Result<Vec<EventHead>> {
         let select = sql(format!("SELECT {EVENT} FROM events e WHERE e.id = ANY($1) ORDER BY e.id"));
-        Ok(select.bind(ids).all::<EventRow>(self).await?.into_iter().map(EventHead::from).collect())
+        Ok(select.among::<EventRow>(ids, self).await?.into_iter().map(EventHead::from).collect())
     }
 
     /// Oldest first.
@@ -104,10 +104,7 @@ impl Store {
     }
 
     async fn deliveries_from(&self, source: &str, ids: &[i64]) -> Result<Vec<Delivery>> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut rows: Vec<DeliveryRow> = sql(format!("SELECT d.*, {EVENT} FROM {source}")).bind(ids).all(self).await?;
+        let mut rows: Vec<DeliveryRow> = sql(format!("SELECT d.*, {EVENT} FROM {source}")).among(ids, self).await?;
         rows.sort_unstable_by_key(|row| row.id);
         rows.into_iter().map(Delivery::try_from).collect()
     }
@@ -119,8 +116,7 @@ impl Store {
     /// `(target, url, paused)` of each. `paused` is null when no webhook has the URL.
     pub async fn targets(&self, ids: &[i64]) -> Result<Vec<(i64, String, Option<i64>)>> {
         sql("SELECT t.id, t.url, w.paused FROM targets t LEFT JOIN webhooks w ON w.target_id = t.id WHERE t.id = ANY($1)")
-            .bind(ids)
-            .all(self)
+            .among(ids, self)
             .await
     }
 }

@@ -70,7 +70,7 @@ pub struct TroubleRow {
 
 impl Store {
     pub async fn health_of(&self, targets: &[i64]) -> Result<Vec<HealthRow>> {
-        sql("SELECT * FROM health WHERE target_id = ANY($1)").bind(targets).all(self).await
+        sql("SELECT * FROM health WHERE target_id = ANY($1)").among(targets, self).await
     }
 
     /// The failing URLs that a webhook still has, by their merchant's unnotified money and then backlog.

@@ -162,7 +162,7 @@ impl Store {
                 room + size > 0
             });
         let ids: Vec<i64> = fitting.map(|(id, _)| id).collect();
-        sql("SELECT id, changes FROM journal WHERE id = ANY($1) ORDER BY id").bind(ids.as_slice()).all(self).await
+        sql("SELECT id, changes FROM journal WHERE id = ANY($1) ORDER BY id").among(&ids, self).await
     }
 
     /// Commits a round that took in the journal rows `taken`, unless another round came first.
@@ -187,11 +187,11 @@ impl Store {
 
     /// Transactions still marked unnotified that have not changed since `before`.
     pub async fn forgotten_notices(&self, before: Millis) -> Result<Vec<TransactionRow>> {
-        sql("SELECT t.* FROM transaction_groups g CROSS JOIN transactions t
-            WHERE g.unnotified = 1 AND g.total > 0 AND t.group_id = g.id AND t.changed_at < $1 LIMIT 1000")
-        .bind(before)
-        .all(self)
-        .await
+        let groups = sql("SELECT id FROM transaction_groups WHERE unnotified = 1 AND total > 0").ids(self).await?;
+        let oldest = self.changes_in(&groups, (0, 0), before - 1, 1000).await?;
+        let mut rows = self.transactions(&oldest.into_iter().map(|(_, key)| key).collect::<Vec<_>>()).await?;
+        rows.retain(|row| row.changed_at < before);
+        Ok(rows)
     }
 
     pub async fn transactions_hashed(&self, hashes: &[i64]) -> Result<Vec<TransactionRow>> {

@@ -92,10 +92,6 @@ impl Writes {
         );
     }
 
-    pub(super) fn has_new_events(&self) -> bool {
-        self.bulks.iter().any(|(bulk, _)| std::ptr::eq(*bulk, &NEW_EVENTS))
-    }
-
     pub fn add_delivery(&mut self, delivery: &Delivery) {
         self.write_delivery(&NEW_DELIVERIES, delivery, delivery.progress);
         self.values_of(&NEW_DELIVERIES).extend(row![delivery.webhook.0, delivery.target]);
@@ -184,12 +180,12 @@ impl Store {
         let buffered = self.buffered_keys(Part::Ledger, ranges).into_iter().map(Into::into);
         let highs: Vec<i64> = keys.iter().map(|(high, _)| *high).collect();
         let select = sql("SELECT key_high, key_low, event_id FROM idempotency_keys WHERE key_high = ANY($1)");
-        let stored: Vec<(i64, i64, i64)> = select.bind(highs.as_slice()).all(self).await?;
+        let stored: Vec<(i64, i64, i64)> = select.among(&highs, self).await?;
         Ok(buffered.chain(stored).map(|(high, low, event)| ((high, low), event)).collect())
     }
 
     pub async fn keyed_events(&self, ids: &[i64]) -> Result<Vec<KeyedEvent>> {
-        sql("SELECT id, fan_out, payload FROM events WHERE id = ANY($1)").bind(ids).all(self).await
+        sql("SELECT id, fan_out, payload FROM events WHERE id = ANY($1)").among(ids, self).await
     }
 
     /// The oldest events with keys in `from..before`.
@@ -201,6 +197,6 @@ impl Store {
 
     /// `(event, payload)` of those that exist.
     pub async fn payloads(&self, events: &[i64]) -> Result<Vec<(i64, Vec<u8>)>> {
-        sql("SELECT id, payload FROM events WHERE id = ANY($1)").bind(events).all(self).await
+        sql("SELECT id, payload FROM events WHERE id = ANY($1)").among(events, self).await
     }
 }

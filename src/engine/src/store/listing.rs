@@ -44,6 +44,17 @@ impl Stretch {
     }
 }
 
+/// A table whose rows are kept by `group_id`.
+struct Grouped {
+    table: &'static str,
+    /// The table with each group's `total`.
+    counted_in: Option<&'static str>,
+}
+
+const DELIVERIES: Grouped = Grouped { table: "grouped_deliveries", counted_in: Some("delivery_groups") };
+const TRANSACTIONS: Grouped = Grouped { table: "transactions", counted_in: Some("transaction_groups") };
+const SEARCH_KEYS: Grouped = Grouped { table: "search_keys", counted_in: None };
+
 impl Store {
     pub async fn delivery_groups(&self, merchant: i64) -> Result<Vec<CountedDeliveries>> {
         sql("SELECT * FROM delivery_groups WHERE merchant_id = $1").bind(merchant).all(self).await
@@ -64,7 +75,7 @@ impl Store {
         loop {
             let groups = self.delivery_groups(merchant).await?;
             let admitted: Vec<i64> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
-            let keys = self.keys_in("grouped_deliveries", &admitted, stretch, most).await?;
+            let keys = self.keys_in(DELIVERIES, &admitted, stretch, most).await?;
             // A row that has just moved into a group that didn't exist a moment ago would be missed.
             let now: i64 =
                 sql("SELECT count(*) FROM delivery_groups WHERE merchant_id = $1").bind(merchant).scalar(self).await?;
@@ -75,10 +86,10 @@ impl Store {
     }
 
     pub async fn transactions_in(&self, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
-        self.keys_in("transactions", groups, stretch, most).await
+        self.keys_in(TRANSACTIONS, groups, stretch, most).await
     }
 
-    async fn keys_in(&self, table: &str, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
+    async fn keys_in(&self, table: Grouped, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
         let order = if stretch.oldest_first { "id" } else { "id DESC" };
         let text = self.merged("id", table, "id >= $2 AND id < $3", order, most);
         sql(text).bind(groups).bind(stretch.keys.start).bind(stretch.keys.end).ids(self).await
@@ -93,43 +104,60 @@ impl Store {
         most: usize,
     ) -> Result<Vec<(Millis, i64)>> {
         let condition = "(changed_at, id) > ($2, $3) AND changed_at <= $4";
-        let text = self.merged("changed_at, id", "transactions", condition, "changed_at, id", most);
+        let text = self.merged("changed_at, id", TRANSACTIONS, condition, "changed_at, id", most);
         sql(text).bind(groups).bind(after.0).bind(after.1).bind(through).all(self).await
     }
 
     /// The first `most` rows in `order` over the groups in `$1`, reading at most that many of each.
-    fn merged(&self, columns: &str, table: &str, condition: &str, order: &str, most: usize) -> String {
-        let tail = format!("ORDER BY {order} LIMIT {most}");
+    fn merged(&self, columns: &str, grouped: Grouped, condition: &str, order: &str, most: usize) -> String {
+        let (table, first) = (grouped.table, format!("{condition} ORDER BY {order}"));
         match self {
             // SQLite leaves each group as soon as its rows can no longer make the page.
-            Self::Sqlite(_) => format!("SELECT {columns} FROM {table} WHERE group_id = ANY($1) AND {condition} {tail}"),
-            Self::Postgres(_) => format!(
-                "SELECT {columns} FROM unnest($1) AS wanted(group_key),
-                LATERAL (SELECT {columns} FROM {table} WHERE group_id = wanted.group_key AND {condition} {tail}) part {tail}"
-            ),
+            Self::Sqlite(_) => {
+                format!("SELECT {columns} FROM {table} WHERE group_id = ANY($1) AND {first} LIMIT {most}")
+            }
+            Self::Postgres(_) => {
+                // Rows that passed through a group stay in its index until a vacuum. Its total tells when to stop.
+                let total =
+                    grouped.counted_in.map(|groups| format!(", (SELECT total FROM {groups} WHERE id = group_key)"));
+                format!(
+                    "SELECT {columns} FROM unnest($1) AS wanted(group_key), LATERAL (
+                        SELECT {columns} FROM {table} WHERE group_id = group_key AND {first} LIMIT least({most}{})
+                    ) part ORDER BY {order} LIMIT {most}",
+                    total.unwrap_or_default()
+                )
+            }
         }
     }
 
     pub async fn transactions(&self, keys: &[i64]) -> Result<Vec<TransactionRow>> {
-        sql("SELECT * FROM transactions WHERE id = ANY($1)").bind(keys).all(self).await
+        sql("SELECT * FROM transactions WHERE id = ANY($1)").among(keys, self).await
     }
 
-    /// The newest transactions before `before` that have a search key in `hashes`, in one of `groups`.
+    /// The newest transactions before `before` with a key in `hashes`: for their transactionId, or for a
+    /// reference in the first `reference_groups` groups.
     pub async fn search(
         &self,
-        groups: &[i64],
+        reference_groups: i64,
         hashes: Range<i64>,
         before: i64,
         most: usize,
     ) -> Result<Vec<TransactionRow>> {
-        let ranges = groups.iter().map(|&group| [group, hashes.start, i64::MIN]..=[group, hashes.end - 1, i64::MAX]);
+        let ranges =
+            (0..=reference_groups).map(|group| [group, hashes.start, i64::MIN]..=[group, hashes.end - 1, i64::MAX]);
         let mut keys: Vec<i64> = self.buffered_keys(Part::Index, ranges).iter().map(|[.., id]| *id).collect();
         keys.retain(|key| *key < before);
         // With one hash, each group is already in the order wanted.
-        let condition =
-            if hashes.end - hashes.start == 1 { "hash = $2 AND $2 < $3" } else { "hash >= $2 AND hash < $3" };
-        let select = sql(self.merged("id", "search_keys", &format!("{condition} AND id < $4"), "id DESC", most));
-        keys.extend(select.bind(groups).bind(hashes.start).bind(hashes.end).bind(before).ids(self).await?);
+        let hash = if hashes.end - hashes.start == 1 { "hash = $2 AND $2 < $3" } else { "hash >= $2 AND hash < $3" };
+        // On PostgreSQL, group 0 and the others have an index each.
+        let ids = format!(
+            "SELECT id FROM search_keys WHERE group_id = 0 AND {hash} AND id < $4 ORDER BY id DESC LIMIT {most}"
+        );
+        let references =
+            self.merged("id", SEARCH_KEYS, &format!("group_id <> 0 AND {hash} AND id < $4"), "id DESC", most);
+        let select = sql(format!("SELECT id FROM ({references}) by_reference UNION ALL SELECT id FROM ({ids}) by_id"));
+        let groups: Vec<i64> = (1..=reference_groups).collect();
+        keys.extend(select.bind(groups.as_slice()).bind(hashes.start).bind(hashes.end).bind(before).ids(self).await?);
         keys.sort_unstable_by_key(|key| std::cmp::Reverse(*key));
         keys.dedup();
         keys.truncate(most);

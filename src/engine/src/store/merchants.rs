@@ -50,7 +50,7 @@ impl Store {
 
     /// `(key, version)` of each.
     pub async fn merchant_versions(&self, keys: &[i64]) -> Result<Vec<(i64, i64)>> {
-        sql("SELECT id, version FROM merchants WHERE id = ANY($1)").bind(keys).all(self).await
+        sql("SELECT id, version FROM merchants WHERE id = ANY($1)").among(keys, self).await
     }
 
     /// Those whose name or id holds `text`, by name.

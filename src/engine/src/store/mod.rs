@@ -54,9 +54,11 @@ pub enum Opening {
     MustExist,
 }
 
-/// The two halves of the data. Each has its own writer, so indexing never holds up a publish.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a commit writes to. Each has its own writer, so that a publish waits for neither of the others,
+/// except that on SQLite new events and the rest of the ledger share a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
+    NewEvents,
     Ledger,
     Index,
 }

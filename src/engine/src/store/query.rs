@@ -110,6 +110,11 @@ impl Sql {
         Ok(rows?)
     }
 
+    /// For a statement whose last parameter is a list of keys. With no key, it spares the round trip.
+    pub async fn among<T: Row>(self, keys: &[i64], store: &Store) -> Result<Vec<T>> {
+        if keys.is_empty() { Ok(Vec::new()) } else { self.bind(keys).all(store).await }
+    }
+
     pub async fn optional<'a, T: Row>(self, link: impl Into<Link<'a>>) -> Result<Option<T>> {
         Ok(self.all(link).await?.pop())
     }

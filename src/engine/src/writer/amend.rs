@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::journal::{Change, Journal};
 use crate::lanes::Traffic;
 use crate::model::{Attempt, Delivery};
-use crate::store::Writes;
+use crate::store::{Part, Writes};
 
 pub enum Amendment {
     Attempted(Attempt),
@@ -42,7 +42,7 @@ impl Amending {
 }
 
 impl Work for Amending {
-    const NAME: &str = "records";
+    const PART: Part = Part::Ledger;
 
     async fn commit(engine: &Engine, batch: &mut Vec<Self>) -> Result<()> {
         if batch.iter().any(|one| one.in_doubt) {
@@ -50,7 +50,7 @@ impl Work for Amending {
         }
         for _ in 0..TRIES {
             let Plan { writes, journal, queued } = Plan::new(batch, &engine.settings.retry_schedule)?;
-            if engine.commit_unless_stale(writes, journal).await? {
+            if engine.commit_unless_stale(Self::PART, writes, journal).await? {
                 for (merchant, target, due_at) in queued {
                     engine.lanes.expect(merchant, target, due_at, Traffic::Backlog);
                 }

@@ -28,6 +28,7 @@ use crate::{Engine, Submission};
 const ROOM: usize = 64 << 20;
 const OVERHEAD_PER_EVENT: usize = 1024;
 const FEW_PUBLISHES: usize = 24;
+const CROWD: usize = 8;
 /// No merchant waits on an attempt's record, so records gather for this long.
 const LINGER: Duration = Duration::from_millis(20);
 /// On SQLite, a publish may have to wait for this many.
@@ -36,7 +37,7 @@ const TRIES: usize = 16;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(200);
 
 trait Work: Sized {
-    const NAME: &str;
+    const PART: Part;
 
     /// Plans from memory, and reads the database only when the commit finds the plan out of date.
     /// What is stored leaves `batch`.
@@ -102,6 +103,12 @@ impl Inbox {
         self.amending.close();
     }
 
+    /// Whether so many publishes wait for a commit that the index can't be up to date.
+    pub fn is_crowded(&self) -> bool {
+        // Each waiting call's permit holds a reference.
+        Arc::strong_count(&self.room) > CROWD
+    }
+
     pub fn is_failing(&self) -> bool {
         self.failing.load(Ordering::Relaxed)
     }
@@ -143,7 +150,7 @@ impl Engine {
     }
 
     async fn fail<W: Work>(&self, batch: Vec<W>, error: Error) {
-        tracing::error!(%error, of = W::NAME, count = batch.len(), "commit failed");
+        tracing::error!(%error, of = ?W::PART, count = batch.len(), "commit failed");
         if !matches!(error, Error::BadRow(_) | Error::Corrupt(_)) {
             self.writer.failing.store(true, Ordering::Relaxed);
             W::after_outage(&self.writer, batch);
@@ -152,10 +159,10 @@ impl Engine {
     }
 
     /// Tells whether `writes` were stored, or else assumed something that no longer holds.
-    async fn commit_unless_stale(&self, mut writes: Writes, journal: Journal) -> Result<bool> {
+    async fn commit_unless_stale(&self, part: Part, mut writes: Writes, journal: Journal) -> Result<bool> {
         let journal_bytes = journal.add_to(&mut writes);
         if !writes.is_empty() {
-            match self.store.commit(Part::Ledger, writes).await {
+            match self.store.commit(part, writes).await {
                 Err(Error::Stale) => return Ok(false),
                 committed => committed?,
             }
@@ -168,7 +175,7 @@ impl Engine {
     pub(crate) async fn probe_writes(&self) -> Result<()> {
         let mut writes = Writes::default();
         writes.add_journal(Vec::new());
-        self.store.commit(Part::Ledger, writes).await?;
+        self.store.commit(Part::NewEvents, writes).await?;
         self.writer.failing.store(false, Ordering::Relaxed);
         Ok(())
     }

@@ -35,13 +35,13 @@ pub struct Publishing {
 }
 
 impl Work for Publishing {
-    const NAME: &str = "publishes";
+    const PART: Part = Part::NewEvents;
 
     async fn commit(engine: &Engine, batch: &mut Vec<Self>) -> Result<()> {
         let mut earlier = Earlier::default();
         for _ in 0..TRIES {
             let mut plan = Plan::new(engine, batch, earlier).await?;
-            if engine.commit_unless_stale(take(&mut plan.writes), take(&mut plan.journal)).await? {
+            if engine.commit_unless_stale(Self::PART, take(&mut plan.writes), take(&mut plan.journal)).await? {
                 plan.carry_out(engine, take(batch));
                 return Ok(());
             }
@@ -77,7 +77,7 @@ impl Earlier {
             }
         }
         if !expired.is_empty() {
-            engine.store.commit(Part::Ledger, expired).await?;
+            engine.store.commit(Publishing::PART, expired).await?;
         }
         Ok(earlier)
     }

@@ -32,7 +32,7 @@ const SESSION: &str = "
 pub struct Postgres {
     pub(super) pool: PgPool,
     options: PgConnectOptions,
-    /// For new events, the rest of the ledger, and the index. None waits for another.
+    /// By `Part`.
     committers: [Mutex<Option<Committer>>; 3],
 }
 
@@ -79,13 +79,7 @@ impl Postgres {
 
     pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
         let statement = statements::commit(&writes)?;
-        let [events, ledger, index] = &self.committers;
-        let committer = match part {
-            Part::Ledger if writes.has_new_events() => events,
-            Part::Ledger => ledger,
-            Part::Index => index,
-        };
-        let mut kept = committer.lock().await;
+        let mut kept = self.committers[part as usize].lock().await;
         let mut committer = in_time(self.ready(kept.take())).await?;
         let result = in_time(statement.execute(&mut committer.connection)).await.map(drop);
         if matches!(result, Ok(()) | Err(Error::Stale)) {

@@ -73,7 +73,7 @@ impl Sqlite {
     }
 
     fn file(&self, part: Part) -> &File {
-        if part == Part::Ledger { &self.ledger } else { &self.index }
+        if part == Part::Index { &self.index } else { &self.ledger }
     }
 
     pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
