@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use crate::load::{Load, percentile};
+use crate::load::{Load, percentile, random_id};
 use crate::sender::{Merchant, Sender};
 use crate::workloads::Bench;
 
@@ -22,7 +22,7 @@ fn text(value: &Value) -> Result<&str> {
 }
 
 /// Publishes and delivers `stored` events through the API. The first merchant gets a fifth of them, and
-/// starts with a few refusals: a rare status, under everything else.
+/// starts with a few refusals and refunds: rare statuses, under everything else.
 pub async fn fill(bench: &Bench, merchants: &[Merchant], stored: usize) -> Result<()> {
     let (sender, big) = (&bench.sender, &merchants[..1]);
     let refusing =
@@ -30,6 +30,11 @@ pub async fn fill(bench: &Bench, merchants: &[Merchant], stored: usize) -> Resul
     Load::on(sender, big).flood(Duration::from_secs(60), 5).await?;
     while sender.has_pending(big).await? {}
     sender.call("DELETE", &format!("/v1/webhooks/{}", text(&refusing["webhookId"])?), &big[0].id, Value::Null).await?;
+
+    for _ in 0..5 {
+        let refund = json!({ "event": "transaction.refunded", "transactionId": random_id(), "status": "refunded" });
+        sender.call("POST", "/v1/events", &big[0].id, refund).await?;
+    }
 
     let weighted: Vec<Merchant> = merchants.iter().chain(std::iter::repeat_n(&big[0], 24)).cloned().collect();
     for _ in 0..stored / ROUND {
@@ -180,11 +185,14 @@ pub async fn measure(
     let throughput = bench.throughput(load).await?;
     let large = reads(bench, &merchants[0].id).await?;
     let (with_reader, in_flood) = time_in_flood(bench, load, &large).await?;
+    while bench.sender.has_pending(merchants).await? {}
     bench.settle(&merchants[0]).await?;
+    let grown = bench.installation.number("SELECT count(*) FROM deliveries").await?;
     let at_rest = time_at_rest(&reads(small.0, &small.1.id).await?, &large).await?;
 
     let mut report = format!("{stored} stored, {bytes} bytes each\n  steady:        {steady}");
-    report += &format!("\n  flood:         {throughput}\n  with a reader: {with_reader}");
+    report +=
+        &format!("\n  flood:         {throughput}\n  with a reader: {with_reader}\n  at rest:       {grown} stored");
     let (of_small, flooded) = (format!("of {SMALL}'s"), format!("in flood ({})", in_flood[0].micros.len()));
     report += &format!("\n  {:<34}{:>16}{of_small:>16}{flooded:>16}{:>8}", "p50 and p99, ms", "at rest", "KB");
     for (((name, _), [small, large]), in_flood) in large.iter().zip(at_rest).zip(in_flood) {

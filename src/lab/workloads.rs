@@ -227,9 +227,9 @@ impl Bench {
         let mut figures =
             format!("{:>6.0}/s delivered, {:>6.0}/s accepted", arrived as f64 / seconds, accepted as f64 / seconds);
         if self.sender.is_ours() {
-            // A read waits for the index, so this shows whether indexing kept up.
+            // The balance waits for the index, so this shows whether indexing kept up.
             let reading = Instant::now();
-            self.sender.get("/v1/deliveries?limit=1", &load.merchants[0].id).await?;
+            self.sender.get("/v1/balance", &load.merchants[0].id).await?;
             let (lag, log) = (reading.elapsed().as_millis(), self.installation.file_bytes("-wal") / 1_000_000);
             figures += &format!("; next read {lag} ms; WAL {log} MB; {}; {}", self.resources(), self.at_start);
         } else if self.sender.kind == Kind::Svix {

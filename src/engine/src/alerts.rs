@@ -83,8 +83,9 @@ impl Engine {
             .await?;
         }
 
-        // With the default retention, three days' notice.
-        let mut expiring = self.store.pending_since(first_key_at(now - self.settings.retention * 19 / 20)).await?;
+        // With the default retention, three days' notice. What has expired may be gone from under the index.
+        let last_days = self.horizon()..first_key_at(now - self.settings.retention * 19 / 20);
+        let mut expiring = self.store.pending_among(last_days).await?;
         let mut open = self.store.open_incidents(None).await?;
         self.refresh_merchants(&open.iter().map(|incident| incident.merchant_id).collect::<Vec<_>>()).await?;
         let mut watched = Vec::new();

@@ -71,7 +71,7 @@ impl Engine {
     pub async fn export_page(&self, scope: &Scope, filter: &DeliveryFilter) -> Result<Page<view::Delivery>> {
         let is_first = filter.cursor.is_empty();
         if is_first {
-            self.catch_up().await?;
+            self.catch_up_fully().await?;
         }
         let page = self.deliveries_page(scope, filter, EXPORT_PAGE).await?;
         if is_first {

@@ -72,7 +72,13 @@ impl Engine {
 
     pub async fn payment(&self, scope: &Scope, transaction_id: &str) -> Result<view::Payment> {
         self.catch_up().await?;
-        self.payment_of(scope, self.transaction_named(scope, transaction_id).await?.ok_or_else(not_found)?).await
+        let mut row = self.transaction_named(scope, transaction_id).await?;
+        if row.is_none() {
+            // The drawer goes on polling what it found, but "not found" stays, and so must be true.
+            self.catch_up_fully().await?;
+            row = self.transaction_named(scope, transaction_id).await?;
+        }
+        self.payment_of(scope, row.ok_or_else(not_found)?).await
     }
 
     pub(crate) async fn payment_of(&self, scope: &Scope, row: TransactionRow) -> Result<view::Payment> {

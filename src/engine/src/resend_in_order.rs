@@ -49,7 +49,7 @@ impl Engine {
         scope.caller.require(Right::Resend)?;
         let mut all = self.own_deliveries(scope, chosen).await?;
         if chosen.is_empty() {
-            self.catch_up().await?;
+            self.catch_up_fully().await?;
             for status in ["failed", "pending"].into_iter().filter(|status| [status, ""].contains(&&*filter.status)) {
                 let oldest = DeliveryFilter {
                     status: status.into(),

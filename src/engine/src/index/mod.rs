@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use infi_domain::outcome::Outcome;
+use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
@@ -33,6 +34,8 @@ const JOURNAL_BYTES_PER_ROUND: i64 = 1 << 20;
 const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(15);
 /// Traffic is heavy when this many commits arrive while a reader waits.
 const BUSY_COMMITS: i64 = 4;
+/// An index that has not caught up for this long is not read as it stands.
+const LONGEST_LAG: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
@@ -41,9 +44,15 @@ pub struct Signals {
     rounds: watch::Sender<()>,
     /// Bytes that this node's writer has added since the last round began.
     journalled: AtomicUsize,
+    /// When the last round that took in the whole journal began.
+    caught_up_at: Mutex<Option<Instant>>,
 }
 
 impl Signals {
+    fn is_recent(&self) -> bool {
+        self.caught_up_at.lock().is_some_and(|at| at.elapsed() < LONGEST_LAG)
+    }
+
     pub fn journal_grew(&self, bytes: usize) {
         if self.journalled.fetch_add(bytes, Ordering::Relaxed) + bytes >= JOURNAL_BYTES_WORTH_A_ROUND {
             self.journalled.store(0, Ordering::Relaxed);
@@ -57,12 +66,12 @@ impl Engine {
         let interval = duration(self.settings.poll);
         loop {
             self.indexer.journalled.store(0, Ordering::Relaxed);
-            let round = self.index_round().await;
+            let (began, round) = (Instant::now(), self.index_round().await);
             self.indexer.rounds.send_replace(());
             match round {
                 Ok(bytes) if bytes >= JOURNAL_BYTES_PER_ROUND => continue,
                 // When it is stale, another node took in the same rows.
-                Ok(_) | Err(Error::Stale) => {}
+                Ok(_) | Err(Error::Stale) => *self.indexer.caught_up_at.lock() = Some(began),
                 Err(error) => {
                     tracing::warn!(%error, "indexing will be tried again");
                     sleep(interval).await;
@@ -98,7 +107,7 @@ impl Engine {
 
     /// Waits until the index holds what was committed before the call, so that readers see their own writes.
     pub(crate) async fn catch_up(&self) -> Result<()> {
-        if self.writer.is_crowded() {
+        if self.writer.is_crowded() && self.indexer.is_recent() {
             self.indexer.wanted.notify_one();
             return Ok(());
         }
@@ -121,7 +130,8 @@ impl Engine {
                 return Ok(());
             } else if started.elapsed() >= PATIENCE {
                 return Err(Error::TimedOut);
-            } else if last - goal >= BUSY_COMMITS && started.elapsed() >= patience_when_busy {
+            } else if last - goal >= BUSY_COMMITS && started.elapsed() >= patience_when_busy && self.indexer.is_recent()
+            {
                 return Ok(());
             }
         }

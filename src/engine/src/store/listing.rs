@@ -110,24 +110,23 @@ impl Store {
 
     /// The first `most` rows in `order` over the groups in `$1`, reading at most that many of each.
     fn merged(&self, columns: &str, grouped: Grouped, condition: &str, order: &str, most: usize) -> String {
-        let (table, first) = (grouped.table, format!("{condition} ORDER BY {order}"));
-        match self {
+        let (rows, page) =
+            (format!("SELECT {columns} FROM {}", grouped.table), format!("ORDER BY {order} LIMIT {most}"));
+        if let Self::Sqlite(_) = self {
             // SQLite leaves each group as soon as its rows can no longer make the page.
-            Self::Sqlite(_) => {
-                format!("SELECT {columns} FROM {table} WHERE group_id = ANY($1) AND {first} LIMIT {most}")
-            }
-            Self::Postgres(_) => {
-                // Rows that passed through a group stay in its index until a vacuum. Its total tells when to stop.
-                let total =
-                    grouped.counted_in.map(|groups| format!(", (SELECT total FROM {groups} WHERE id = group_key)"));
-                format!(
-                    "SELECT {columns} FROM unnest($1) AS wanted(group_key), LATERAL (
-                        SELECT {columns} FROM {table} WHERE group_id = group_key AND {first} LIMIT least({most}{})
-                    ) part ORDER BY {order} LIMIT {most}",
-                    total.unwrap_or_default()
-                )
-            }
+            return format!("{rows} WHERE group_id = ANY($1) AND {condition} {page}");
         }
+        // With `=`, PostgreSQL would drop the group from the order, and might walk the primary key for a rare one.
+        let (group, direction) =
+            ("group_id = ANY(ARRAY[group_key])", if order.ends_with("DESC") { "DESC" } else { "" });
+        // Rows that passed through a group stay in its index until a vacuum. Its total tells when to stop.
+        let total = grouped.counted_in.map(|groups| format!(", (SELECT total FROM {groups} WHERE id = group_key)"));
+        format!(
+            "SELECT {columns} FROM unnest($1) AS wanted(group_key), LATERAL (
+                {rows} WHERE {group} AND {condition} ORDER BY group_id {direction}, {order} LIMIT least({most}{})
+            ) part {page}",
+            total.unwrap_or_default()
+        )
     }
 
     pub async fn transactions(&self, keys: &[i64]) -> Result<Vec<TransactionRow>> {

@@ -60,7 +60,8 @@ impl Store {
             Self::Postgres(_) => "unnest($1, $2) AS lane(target, due_from)",
         };
         let (targets, froms): (Vec<i64>, Vec<i64>) = claims.iter().map(|claim| (claim.target, claim.due_from)).unzip();
-        let next = "SELECT min(due_at) FROM deliveries WHERE target_id = lane.target AND due_at >= lane.due_from";
+        let next = "SELECT due_at FROM deliveries WHERE target_id = lane.target AND due_at >= lane.due_from
+            ORDER BY due_at LIMIT 1";
         sql(format!("SELECT target, ({next}) FROM {lanes}"))
             .bind(targets.as_slice())
             .bind(froms.as_slice())
@@ -82,14 +83,14 @@ impl Store {
             .await
     }
 
-    /// `(merchant, target)` of the URLs that have a pending delivery with a key below `before`.
-    pub async fn pending_since(&self, before: i64) -> Result<Vec<(i64, i64)>> {
+    /// `(merchant, target)` of the URLs that have a pending delivery with a key in `keys`.
+    pub async fn pending_among(&self, keys: std::ops::Range<i64>) -> Result<Vec<(i64, i64)>> {
         // Not a join, and no mention of `due_at`: if the queue was empty when PostgreSQL last measured it, it
         // would walk the whole queue once for each group.
         let select = sql("SELECT DISTINCT merchant_id, (SELECT target_id FROM deliveries WHERE state = 0
-                AND id = (SELECT min(id) FROM grouped_deliveries WHERE group_id = g.id AND id < $1))
+                AND id = (SELECT min(id) FROM grouped_deliveries WHERE group_id = g.id AND id >= $1 AND id < $2))
             FROM delivery_groups g WHERE state = 0 AND total > 0");
-        let oldest: Vec<(i64, Option<i64>)> = select.bind(before).all(self).await?;
+        let oldest: Vec<(i64, Option<i64>)> = select.bind(keys.start).bind(keys.end).all(self).await?;
         Ok(oldest.into_iter().filter_map(|(merchant, target)| Some((merchant, target?))).collect())
     }
 
