@@ -21,11 +21,12 @@ use crate::writer::Amendment;
 
 /// How often servers that are down get a turn.
 const TURN_OF_THE_DOWN: Duration = Duration::from_millis(20);
+const LONGEST_WAIT_OF_THE_DOWN: Duration = Duration::from_millis(100);
 
 impl Engine {
     pub(crate) async fn run_dispatcher(self) {
         let poll = duration(self.settings.poll);
-        let (mut next_poll, mut next_turn) = (Instant::now(), Instant::now());
+        let [mut next_poll, mut last_turn, mut next_turn] = [Instant::now(); 3];
         while !self.life.stopping.is_cancelled() {
             let started = Instant::now();
             if started >= next_poll {
@@ -34,13 +35,19 @@ impl Engine {
                     tracing::warn!(%error, "the queue could not be read");
                 }
             }
+            // Retries to servers that are down give way to the indexer: the two at once would delay healthy merchants.
+            if started >= next_turn && started < last_turn + LONGEST_WAIT_OF_THE_DOWN && self.indexer.is_working() {
+                next_turn = started + TURN_OF_THE_DOWN / 4;
+            }
             let (mut wake, mut has_claimed, is_their_turn) = (next_poll, false, started >= next_turn);
             for traffic in [Traffic::NewEvents, Traffic::Backlog] {
                 let now = self.now();
                 let demand = self.lanes.demand(traffic, now, is_their_turn);
                 wake = wake.min(started + poll.min(duration(demand.next_due - now)));
                 if demand.down_are_waiting {
-                    next_turn = if is_their_turn { started + TURN_OF_THE_DOWN } else { next_turn };
+                    if is_their_turn {
+                        (last_turn, next_turn) = (started, started + TURN_OF_THE_DOWN);
+                    }
                     wake = wake.min(next_turn);
                 }
                 has_claimed |= !demand.claims.is_empty();

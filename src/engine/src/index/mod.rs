@@ -8,7 +8,7 @@ mod health;
 mod rollups;
 mod transactions;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use infi_domain::outcome::Outcome;
@@ -44,11 +44,16 @@ pub struct Signals {
     rounds: watch::Sender<()>,
     /// Bytes that this node's writer has added since the last round began.
     journalled: AtomicUsize,
+    working: AtomicBool,
     /// When the last round that took in the whole journal began.
     caught_up_at: Mutex<Option<Instant>>,
 }
 
 impl Signals {
+    pub fn is_working(&self) -> bool {
+        self.working.load(Ordering::Relaxed)
+    }
+
     fn is_recent(&self) -> bool {
         self.caught_up_at.lock().is_some_and(|at| at.elapsed() < LONGEST_LAG)
     }
@@ -66,7 +71,9 @@ impl Engine {
         let interval = duration(self.settings.poll);
         loop {
             self.indexer.journalled.store(0, Ordering::Relaxed);
+            self.indexer.working.store(true, Ordering::Relaxed);
             let (began, round) = (Instant::now(), self.index_round().await);
+            self.indexer.working.store(false, Ordering::Relaxed);
             self.indexer.rounds.send_replace(());
             match round {
                 Ok(bytes) if bytes >= JOURNAL_BYTES_PER_ROUND => continue,
