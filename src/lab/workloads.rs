@@ -94,6 +94,8 @@ pub struct Bench {
 impl Bench {
     async fn start(kind: Kind, workload: Workload, options: &Options) -> Result<Self> {
         let (arrivals, mut installation) = (Arrivals::default(), Installation::new(kind).await?);
+        // What the last workload left to write or discard would hold up this one's syncs.
+        installation.flush().await?;
         let mut tls = None;
         if workload == Workload::Https {
             let (authority, file) = (Authority::new("lab", None), installation.folder.path().join("root.pem"));
