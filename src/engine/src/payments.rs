@@ -59,9 +59,6 @@ impl Engine {
 
     /// A page that is already on screen, brought up to date and kept in its order.
     pub async fn these_transactions(&self, scope: &Scope, ids: &[String]) -> Result<Vec<view::Transaction>> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
         let hashes: Vec<i64> =
             ids.iter().take(100).map(|id| search_range(id, Some(scope.merchant.key)).start).collect();
         let mut rows = self.store.transactions_hashed(&hashes).await?;

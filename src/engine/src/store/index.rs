@@ -197,7 +197,8 @@ impl Store {
     pub async fn transactions_hashed(&self, hashes: &[i64]) -> Result<Vec<TransactionRow>> {
         let ranges = hashes.iter().map(|&hash| [0, hash, i64::MIN]..=[0, hash, i64::MAX]);
         let buffered: Vec<i64> = self.buffered_keys(Part::Index, ranges).iter().map(|[.., id]| *id).collect();
-        let select = sql("SELECT id FROM search_keys WHERE group_id = 0 AND hash = ANY($1)").bind(hashes);
-        self.transactions(&[buffered, select.ids(self).await?].concat()).await
+        let select = sql("SELECT id FROM search_keys WHERE group_id = 0 AND hash = ANY($1)");
+        let stored = select.among(hashes, self).await?.into_iter().map(|(id,): (i64,)| id);
+        self.transactions(&buffered.into_iter().chain(stored).collect::<Vec<_>>()).await
     }
 }
