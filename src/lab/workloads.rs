@@ -154,7 +154,9 @@ impl Bench {
         self.installation.flush().await
     }
 
-    async fn restart(&mut self) -> Result<()> {
+    async fn restart_with_history(&mut self, merchants: &[Merchant], stored: usize) -> Result<()> {
+        pages::fill(self, merchants, stored).await?;
+        self.settle(&merchants[0]).await?;
         self.process = None;
         let started = Instant::now();
         let process = self.process.insert(self.installation.serve().await?);
@@ -183,10 +185,9 @@ impl Bench {
                 self.settle(&down[0]).await?;
             }
             Workload::Purge => {
-                pages::fill(self, &merchants, stored).await?;
-                self.settle(&merchants[0]).await?;
+                // It takes effect at the restart.
                 self.installation.settings.push(("INFI_RETENTION", "2s".into()));
-                self.restart().await?;
+                self.restart_with_history(&merchants, stored).await?;
             }
             Workload::Stored => return self.stored(&merchants, options).await,
             _ => {}
@@ -206,11 +207,8 @@ impl Bench {
     async fn stored(&mut self, merchants: &[Merchant], options: &Options) -> Result<String> {
         let mut small = Self::start(self.sender.kind, Workload::Stored, options).await?;
         let few = small.merchants(merchants.len(), "ok").await?;
-        for (bench, merchants, count) in [(&mut small, &few[..], pages::SMALL), (self, merchants, options.stored)] {
-            pages::fill(bench, merchants, count).await?;
-            bench.settle(&merchants[0]).await?;
-            bench.restart().await?;
-        }
+        small.restart_with_history(&few, pages::SMALL).await?;
+        self.restart_with_history(merchants, options.stored).await?;
         let report = pages::measure(self, merchants, options.stored, (&small, &few[0])).await?;
         small.finish().await.map(|()| report)
     }
