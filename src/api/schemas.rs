@@ -5,7 +5,7 @@
 use infi_domain::view::Party;
 use utoipa::ToSchema;
 
-/// Epoch milliseconds, or RFC 3339.
+/// Epoch milliseconds or RFC 3339, from 2001 to 2200. Ten digits are read as seconds, and 0 as absent.
 #[derive(ToSchema)]
 #[serde(untagged)]
 pub enum Instant {
@@ -32,7 +32,11 @@ pub struct Facts {
     paid_at: Option<Instant>,
     updated_at: Option<Instant>,
     end_to_end_id: Option<String>,
+    refund_end_to_end_id: Option<String>,
     external_ref: Option<String>,
+    pix_payload: Option<String>,
+    /// In Unix seconds.
+    expires_at: Option<i64>,
     payer: Option<Party>,
     beneficiary: Option<Party>,
 }
@@ -51,7 +55,7 @@ pub struct Event {
 
 #[derive(ToSchema)]
 pub struct TransactionRecord {
-    /// `pix_in` (the default) or `withdrawal`.
+    /// `pix_in` or `withdrawal`. The default is `pix_in`, unless the status starts with `transfer_`.
     #[schema(pattern = "^(pix_in|withdrawal)$")]
     r#type: Option<String>,
     #[serde(flatten)]

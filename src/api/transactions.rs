@@ -74,6 +74,8 @@ pub async fn record_transaction(
 }
 
 /// Read the balance
+///
+/// While an event of the account could not be counted, the answer is 503 `not_accounted` and never a wrong figure.
 #[utoipa::path(get, path = "/v1/balance", tag = "Reconciliation",
     responses((status = 200, description = "The opening balance, plus each transaction as it stands", body = Balance)))]
 pub async fn get_balance(State(engine): State<Engine>, Scoped(scope): Scoped) -> Reply<Json<Balance>> {

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use infi_domain::role::Role;
-use infi_engine::{Database, Engine, Opening, random_token};
+use infi_engine::random_token;
 
-use super::data_dir;
+use super::installation::open;
 use super::options::Options;
 
 #[derive(Subcommand)]
@@ -65,13 +65,6 @@ impl Password {
         let line = std::io::stdin().lines().next().transpose()?;
         Ok((line.unwrap_or_default(), String::new()))
     }
-}
-
-async fn open(options: &Options) -> Result<Engine> {
-    if let Database::Sqlite(folder) = options.database()? {
-        data_dir::require_installation(&folder)?;
-    }
-    Ok(Engine::open(options.settings(data_dir::keys(options, false)?)?, Opening::MustExist).await?)
 }
 
 impl MerchantCommand {

@@ -41,6 +41,16 @@ pub fn write_private(path: &Path, text: &str) -> std::io::Result<()> {
 
 /// Holds the folder until the file is dropped or the process dies.
 pub fn lock(folder: &Path) -> Result<File> {
+    try_lock(folder)?.with_context(|| {
+        format!(
+            "another infi-webhooks is already running on the data folder {}. Stop it first, or use PostgreSQL to run several",
+            folder.display()
+        )
+    })
+}
+
+/// `None` while another process holds it.
+pub fn try_lock(folder: &Path) -> Result<Option<File>> {
     let named = || format!("INFI_DATA_DIR ({})", folder.display());
     if !Database::sqlite_file(folder).exists() {
         create_private_folder(folder).with_context(named)?;
@@ -48,11 +58,8 @@ pub fn lock(folder: &Path) -> Result<File> {
     let file =
         File::options().append(true).create(true).mode(0o600).open(folder.join("serve.lock")).with_context(named)?;
     match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => bail!(
-            "another infi-webhooks is already running on the data folder {}. Stop it first, or use PostgreSQL to run several",
-            folder.display()
-        ),
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) => Err(error).with_context(named),
     }
 }

@@ -2,9 +2,12 @@
 
 mod accounts;
 pub mod data_dir;
+mod installation;
 pub mod options;
+mod progress;
 pub mod serve;
 mod transfer;
+mod verify;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -43,6 +46,10 @@ enum Command {
     },
     /// Copy a stopped SQLite installation into the empty database at INFI_DATABASE_URL
     MoveToPostgres,
+    /// Check transactions, balances, lists and rollups against the stored events. Exits non-zero if any differ
+    Verify,
+    /// Rebuild all that can be derived, and apply the changes that were set aside
+    Reindex,
 }
 
 pub fn run() -> Result<()> {
@@ -63,6 +70,8 @@ async fn run_command() -> Result<()> {
         Command::User(command) => command.run(&options).await,
         Command::Backup { destination } => transfer::backup(&options, &destination),
         Command::MoveToPostgres => transfer::move_to_postgres(&options).await,
+        Command::Verify => verify::verify(&options).await,
+        Command::Reindex => verify::reindex(&options).await,
     }
 }
 

@@ -173,6 +173,7 @@ impl Options {
             poll: SECOND,
             clock: Clock::System,
             resolver: Arc::<SystemResolver>::default(),
+            progress: super::progress::reporter(),
         })
     }
 }

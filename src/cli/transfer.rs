@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 use infi_engine::Database;
 
 use super::data_dir::{self, ENCRYPTION_KEY_FILE, MOVED_FILE, PLATFORM_KEY_FILE};
@@ -56,14 +55,7 @@ pub async fn move_to_postgres(options: &Options) -> Result<()> {
     data_dir::require_installation(folder)?;
     let _lock = data_dir::lock(folder)?;
 
-    let bar = ProgressBar::no_length()
-        .with_style(ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} rows, {eta} left")?);
-    let counts = infi_engine::move_to_postgres(folder, &url, |done, total| {
-        bar.set_length(total);
-        bar.set_position(done);
-    })
-    .await?;
-    bar.finish_and_clear();
+    let counts = infi_engine::move_to_postgres(folder, &url, &super::progress::reporter()).await?;
     data_dir::write_private(&folder.join(MOVED_FILE), "This copy is out of date: the data is in PostgreSQL.")?;
 
     println!("Moved. These counts are the same on both sides:");

@@ -52,9 +52,8 @@ async fn a_record_holds_until_the_first_event(db: Db) {
     let app = App::start(db).await;
     let (api, receiver, _) = app.shop("a", 200).await;
     let put = async |body| api.call("PUT", "/v1/transactions/a%2Fb", body).await;
-    put(json!({ "status": "pending", "amountCents": 5 })).await.expect(200);
-    let recorded =
-        put(json!({ "status": "pending", "amountCents": 3, "externalRef": "p1", "updatedAt": 9 })).await.expect(200);
+    put(json!({ "status": "pending", "amountCents": 5, "updatedAt": 1_715_000_000 })).await.expect(200);
+    let recorded = put(json!({ "status": "pending", "amountCents": 3, "externalRef": "p1" })).await.expect(200);
     assert_eq!(
         (&recorded["transactionId"], &recorded["amountCents"], &recorded["type"]),
         (&json!("a/b"), &json!(3), &json!("pix_in"))

@@ -65,7 +65,7 @@ fn lines(deliveries: &[Delivery]) -> anyhow::Result<Vec<u8>> {
             &time(Some(delivery.created_at)),
             &as_text(&delivery.event),
             &as_text(&delivery.transaction_id),
-            &delivery.amount_cents.map(|cents| format!("{},{:02}", cents / 100, cents % 100)).unwrap_or_default(),
+            &delivery.signed_amount_cents.map(reais).unwrap_or_default(),
             status,
             reason,
             &delivery.last_http_status.map(|status| status.to_string()).unwrap_or_default(),
@@ -78,6 +78,10 @@ fn lines(deliveries: &[Delivery]) -> anyhow::Result<Vec<u8>> {
         ] as [&str; 13])?;
     }
     Ok(csv.into_inner()?)
+}
+
+fn reais(cents: i64) -> String {
+    format!("{}{},{:02}", if cents < 0 { "-" } else { "" }, cents.abs() / 100, cents.abs() % 100)
 }
 
 /// An apostrophe goes before what a spreadsheet would run as a formula, or turn into another number or a date.

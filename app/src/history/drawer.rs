@@ -109,7 +109,7 @@ fn facts(delivery: Delivery) -> AnyView {
     let facts = [
         Some(fact("URL", view! { <code>{delivery.url}</code> })),
         Some(fact("Transação", transaction)),
-        delivery.amount_cents.map(|cents| fact("Valor", format::money(cents))),
+        delivery.signed_amount_cents.map(|cents| fact("Valor", format::money(cents))),
         Some(fact("eventId", id_with_copy(delivery.event_id))),
         Some(fact("deliveryId", id_with_copy(delivery.delivery_id))),
         Some(fact("Criada em", moment(delivery.created_at))),

@@ -46,8 +46,9 @@ pub fn list(here: Memo<Place>, filtered: Memo<Place>) -> AnyView {
 fn table(rows: Signal<Vec<Delivery>>, here: StoredValue<Place>, open: Memo<String>) -> AnyView {
     // A row is drawn anew when it changes, and must keep its tick.
     let ticked = StoredValue::new(Vec::new());
-    let version =
-        |row: &Delivery| (row.delivery_id, row.attempt_count, row.status as u8, row.next_attempt_at, row.paused);
+    let version = |row: &Delivery| {
+        (row.delivery_id, row.attempt_count, row.status as u8, row.next_attempt_at, row.paused, row.signed_amount_cents)
+    };
     view! {
         <table class="list deliveries">
             <thead>
@@ -86,7 +87,7 @@ fn row(
     view! {
         <tr class:open=move || *open.read() == id>
             <td class="status">{choice} {delivery_badge(&delivery)} {next_step(&delivery)}</td>
-            <td class="event"><b>{delivery.event}</b> <span class="muted">{delivery.amount_cents.map(format::money)}</span></td>
+            <td class="event"><b>{delivery.event}</b> <span class="muted">{delivery.signed_amount_cents.map(format::money)}</span></td>
             <td class="clip transaction"><code>{delivery.transaction_id}</code></td>
             <td class="clip url" title=delivery.url>{short_url}</td>
             <td class="answer">{answer_label(delivery.last_http_status, delivery.last_error_code)}</td>

@@ -1,4 +1,4 @@
-//! The banner over every page of an account whose webhooks need attention.
+//! The banner over every page of an account that needs attention.
 
 use infi_engine::Alert;
 use leptos::prelude::*;
@@ -9,10 +9,14 @@ use crate::place::{self, Place};
 use crate::server;
 use crate::ui::{Tone, link, notice};
 
+const INCOMPLETE: &str = "Por uma falha nossa, as listas e os totais desta conta podem estar incompletos. \
+    Os eventos continuam guardados, e o envio dos webhooks não foi afetado. Contate o suporte.";
+
 pub async fn banner() -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
     let line = |alert| {
         let (webhook, trouble, (place, label)) = match alert {
+            Alert::Incomplete => return Some(notice(Tone::Failed, INCOMPLETE)),
             Alert::Failing(one) => {
                 let (why, delivery) = one.failure?;
                 (

@@ -45,7 +45,12 @@ pub async fn overview(here: Place) -> Result<AnyView, Failure> {
 }
 
 fn unnotified(overview: &Overview) -> AnyView {
-    if overview.unnotified == 0 {
+    if overview.unnotified == 0 && overview.is_incomplete {
+        return notice(
+            Tone::Pending,
+            view! { <b>"Não foi possível conferir se todos os Pix pagos foram notificados."</b> },
+        );
+    } else if overview.unnotified == 0 {
         return notice(Tone::Success, view! { <b>"Todos os Pix pagos foram notificados."</b> });
     }
     let (noun, rest) = if overview.unnotified == 1 {

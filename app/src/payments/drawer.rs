@@ -3,7 +3,7 @@
 use infi_domain::delivery::Status;
 use infi_domain::format;
 use infi_domain::id::{DeliveryId, EventId};
-use infi_domain::view::{Allowance, Delivery, Party, Payment, Transaction};
+use infi_domain::view::{Allowance, Delivery, Party, Payment, Refund, Transaction};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;
 
@@ -12,7 +12,7 @@ use crate::history::DELIVERY;
 use crate::place::{self, Place};
 use crate::resend::{allowance_line, resend_form};
 use crate::state::state;
-use crate::ui::{answer_label, delivery_badge, fact, id_with_copy, live, moment, next_step, part};
+use crate::ui::{Tone, answer_label, delivery_badge, fact, id_with_copy, live, moment, next_step, notice, part};
 
 type Opened = (Payment, Allowance);
 
@@ -50,7 +50,7 @@ fn show(opened: Signal<Opened>) -> AnyView {
     let history = Place::at(place::HISTORY).with("transactionId", &opened.read().0.transaction.transaction_id).href();
     let no_events = format!("Nenhum evento desta transação nos últimos {}.", state().retention());
     view! {
-        {part(opened, |(payment, _)| payment.transaction.clone(), summary)}
+        {part(opened, |(payment, _)| (payment.transaction.clone(), payment.refunds.clone()), summary)}
         <div class="section">
             <div class="section-top"><h3>"Webhooks enviados"</h3> <a href=history>"Ver no histórico"</a></div>
             {move || opened.read().0.events.is_empty().then(|| view! { <p class="muted">{no_events.clone()}</p> })}
@@ -74,7 +74,29 @@ fn party_facts(role: &'static str, party: Party) -> Vec<Option<AnyView>> {
     lines.into_iter().map(|(label, text)| Some(fact(label, text?))).collect()
 }
 
-fn summary(payment: Transaction) -> AnyView {
+/// Each refund, oldest first. A lone one needs no amount of its own, which the total already gives.
+fn refund_facts(latest_id: Option<String>, refunds: Vec<Refund>) -> Vec<Option<AnyView>> {
+    let listed = if refunds.len() > 1 { refunds } else { Vec::new() };
+    let unlisted_id = latest_id.filter(|id| listed.iter().all(|refund| refund.end_to_end_id.as_ref() != Some(id)));
+    let line = |refund: Refund| {
+        Some(fact("Estorno", (format::money(refund.amount_cents), " ", refund.end_to_end_id.map(id_with_copy))))
+    };
+    let mut facts: Vec<_> = listed.into_iter().rev().map(line).collect();
+    facts.push(unlisted_id.map(|id| fact("Id do estorno", id_with_copy(id))));
+    facts
+}
+
+fn conflict(other_id: String) -> AnyView {
+    let content = view! {
+        <b>"Dois pagamentos na mesma transação"</b>
+        <p>"Chegou outro aviso de pagamento com este transactionId e outro endToEndId:"</p>
+        <p>{id_with_copy(other_id)}</p>
+        <p>"Só o pagamento abaixo conta no saldo. Peça ao suporte da INFI que confira o outro."</p>
+    };
+    notice(Tone::Pending, content)
+}
+
+fn summary((payment, refunds): (Transaction, Vec<Refund>)) -> AnyView {
     let subject =
         view! { <div class="subject"><b class="large">{super::amount(&payment)}</b> {super::badges(&payment)}</div> };
     let money = |label, cents: Option<i64>| Some(fact(label, format::money(cents?)));
@@ -82,7 +104,7 @@ fn summary(payment: Transaction) -> AnyView {
         Some(fact("Tipo", if payment.r#type == "withdrawal" { "Saque" } else { "Pix recebido" })),
         money("Tarifa", payment.fee_cents),
         money("Líquido", payment.net_cents),
-        money("Estornado", payment.refunded_amount_cents),
+        money("Estornado", payment.refunded_amount_cents.filter(|cents| *cents > 0)),
         Some(
             payment
                 .paid_at
@@ -90,11 +112,13 @@ fn summary(payment: Transaction) -> AnyView {
         ),
         Some(fact("transactionId", id_with_copy(payment.transaction_id))),
         payment.end_to_end_id.map(|id| fact("endToEndId", id_with_copy(id))),
-        payment.external_ref.map(|id| fact("externalRef", id_with_copy(id))),
     ];
+    facts.extend(refund_facts(payment.refund_end_to_end_id, refunds));
+    facts.push(payment.external_ref.map(|id| fact("externalRef", id_with_copy(id))));
     facts.extend(payment.payer.into_iter().flat_map(|party| party_facts("Pagador", party)));
     facts.extend(payment.beneficiary.into_iter().flat_map(|party| party_facts("Favorecido", party)));
-    view! { {subject} <dl class="facts">{facts.into_iter().flatten().collect_view()}</dl> }.into_any()
+    let conflict = payment.conflicting_end_to_end_id.map(conflict);
+    view! { {subject} {conflict} <dl class="facts">{facts.into_iter().flatten().collect_view()}</dl> }.into_any()
 }
 
 fn line(line: Line, opened: Signal<Opened>) -> AnyView {

@@ -42,9 +42,11 @@ pub fn delivery_badge(delivery: &Delivery) -> AnyView {
 }
 
 pub fn transaction_badge(status: &str) -> AnyView {
-    let (tone, label) = match status {
+    let (tone, label) = match status.to_ascii_lowercase().as_str() {
         "paid" => (Tone::Success, "Pago"),
         "pending" | "created" => (Tone::Pending, "Pendente"),
+        "processing_debit" => (Tone::Pending, "Debitando"),
+        "failed_unknown" => (Tone::Pending, "Resultado incerto"),
         "processing" => (Tone::Pending, "Em processamento"),
         "pending_approval" => (Tone::Pending, "Aguardando aprovação"),
         "approved" => (Tone::Pending, "Aprovado"),
@@ -57,9 +59,9 @@ pub fn transaction_badge(status: &str) -> AnyView {
         "protest" => (Tone::Pending, "Contestado"),
         "cancelled" => (Tone::Neutral, "Cancelado"),
         "expired" => (Tone::Neutral, "Expirado"),
-        "refunded" => (Tone::Neutral, "Estornado"),
-        "partially_refunded" => (Tone::Neutral, "Estorno parcial"),
-        other => (Tone::Neutral, other),
+        "refunded" | "transfer_refunded" => (Tone::Neutral, "Estornado"),
+        "partially_refunded" | "transfer_partially_refunded" => (Tone::Neutral, "Estorno parcial"),
+        _ => (Tone::Neutral, status),
     };
     badge(tone, label)
 }

@@ -1,25 +1,23 @@
 //! Reads a published event: checks it, keeps its text, and picks out the members that we use.
 
-use std::borrow::Cow;
-use std::fmt;
+use std::ops::Range;
 
 use chrono::Datelike;
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
 use crate::category::{PAID, TEST};
+use crate::members::Members;
+use crate::party::Parties;
 use crate::problem::Problem;
-use crate::transaction::Statement;
-use crate::view::{BankAccount, Party};
-use crate::{Millis, json, text};
+use crate::transaction::{Details, Family, Statement};
+use crate::{Millis, SECOND, json, text};
 
 pub const MAX_BYTES: usize = 256 * 1024;
 pub const MAX_DEPTH: usize = 64;
-/// R$ 100 billion, which keeps sums far from overflow.
+/// R$ 100 billion.
 pub const MAX_CENTS: i64 = 10_000_000_000_000;
-const MAX_REFERENCE_CHARS: usize = 512;
-const LAST_INSTANT: Millis = 253_402_300_799_999;
+/// From the start of 2001 to the end of 2200.
+const PLAUSIBLE_TIMES: Range<Millis> = 978_307_200_000..7_289_654_400_000;
+const TEN_DIGITS: Range<i64> = 1_000_000_000..10_000_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
@@ -52,12 +50,16 @@ impl Event {
         let name = members.required_text("event", 100)?;
         check_event_name(&name)?;
         let transaction_id = members.required_text("transactionId", 256)?;
+        let statement = members.statement(&name)?;
+        members.check_times()?;
+        let Details { amount, net, paid_at, .. } = statement.details;
+        let promised = [("amountCents", amount), ("netCents", net), ("paidAt", paid_at)];
         if name == PAID
-            && let Some(absent) = ["amountCents", "netCents", "paidAt"].iter().find(|name| members.get(name).is_none())
+            && let Some((absent, _)) = promised.iter().find(|(_, value)| value.is_none())
         {
             return Err(Problem::invalid("missing_field", format!("O evento {PAID} exige o campo {absent}.")));
         }
-        Ok(Self { statement: members.statement(&name)?, name, transaction_id, payload })
+        Ok(Self { name, transaction_id, payload, statement })
     }
 
     /// A transaction recorded before its first event. It is kept as an event with no name, sent to no one.
@@ -67,14 +69,16 @@ impl Event {
         if members.loose_text("transactionId").is_some_and(|id| id != transaction_id) {
             return Err(wrong("transactionId", "igual ao do caminho"));
         }
-        let family = match members.get("type") {
-            None | Some(r#""pix_in""#) => "transaction.",
-            Some(r#""withdrawal""#) => "transfer.",
-            Some(_) => return Err(wrong("type", "pix_in ou withdrawal")),
-        };
-        let statement = Statement { is_record: true, ..members.statement(family)? };
+        let statement = members.statement("")?;
+        members.check_times()?;
         Ok(Self { name: String::new(), transaction_id: transaction_id.to_owned(), payload, statement })
     }
+}
+
+/// What a stored event says. Limits that came in after it was accepted don't apply to it.
+pub fn stored_statement(event: i64, name: &str, payload: &[u8]) -> Result<Statement, Problem> {
+    let members = Members::parse(utf8(payload)?).map_err(|error| malformed(&error))?;
+    Ok(Statement { event, ..members.statement(name)? })
 }
 
 fn check_event_name(name: &str) -> Result<(), Problem> {
@@ -94,40 +98,7 @@ fn check_event_name(name: &str) -> Result<(), Problem> {
     Err(Problem::invalid("invalid_field", message))
 }
 
-/// The `payer` and `beneficiary` of a stored payload, read as leniently as they were accepted.
-pub fn parties(payload: &str) -> [Option<Party>; 2] {
-    let members = Members::parse(payload).ok();
-    ["payer", "beneficiary"].map(|name| party(members.as_ref()?.object(name)?))
-}
-
-fn party(object: &str) -> Option<Party> {
-    let party = Members::parse(object).ok()?;
-    let bank_account = party.object("bankAccount").and_then(|text| Members::parse(text).ok()).map(|bank| BankAccount {
-        ispb: bank.loose_text("ispb"),
-        branch: bank.loose_text("branch"),
-        account: bank.loose_text("account"),
-    });
-    Some(Party {
-        name: party.loose_text("name"),
-        document: party.loose_text("document"),
-        document_type: party.loose_text("documentType"),
-        bank_account,
-    })
-}
-
-#[derive(Deserialize)]
-pub(crate) struct Name<'a>(#[serde(borrow)] pub Cow<'a, str>);
-
-/// An object's members in order, each value still as text.
-pub(crate) struct Members<'a>(pub Vec<(Name<'a>, &'a RawValue)>);
-
 impl<'a> Members<'a> {
-    pub fn parse(text: &'a str) -> serde_json::Result<Self> {
-        let mut input = serde_json::Deserializer::from_str(text);
-        let members = input.deserialize_map(Self(Vec::with_capacity(16)))?;
-        input.end().map(|()| members)
-    }
-
     /// The members of a request body within the limits, and its text without white space.
     fn checked(body: &'a [u8]) -> Result<(Self, String), Problem> {
         if body.len() > MAX_BYTES {
@@ -142,20 +113,52 @@ impl<'a> Members<'a> {
         members.check_names().map(|()| (members, payload))
     }
 
+    /// A record's `event_name` is empty.
     fn statement(&self, event_name: &str) -> Result<Statement, Problem> {
-        Ok(Statement {
-            updated_at: self.instant("updatedAt")?,
+        let status = self.required_text("status", 64)?;
+        let bare = if event_name.is_empty() {
+            Statement::of_record(self.recorded_family()?, status)
+        } else {
+            let (family, action) = Family::split(event_name);
+            Statement::of_event(family, action, status)
+        };
+        let details = Details {
             amount: self.cents("amountCents", 0)?,
             fee: self.cents("feeCents", 0)?,
             // A fixed fee can exceed a tiny payment.
             net: self.cents("netCents", -MAX_CENTS)?,
-            refunded: self.cents("refundedAmountCents", 0)?,
-            paid_at: self.instant("paidAt")?,
+            paid_at: self.time("paidAt")?.and_then(Time::millis),
             end_to_end_id: self.loose_text("endToEndId"),
             external_ref: self.loose_text("externalRef"),
-            has_party: self.object("payer").is_some() || self.object("beneficiary").is_some(),
-            ..Statement::new(event_name, self.required_text("status", 64)?)
+            pix_payload: self.whole_text("pixPayload"),
+            expires_at: self.time("expiresAt").ok().flatten().and_then(Time::seconds),
+        };
+        Ok(Statement {
+            updated_at: self.time("updatedAt")?.and_then(Time::millis),
+            details,
+            refunded: self.cents("refundedAmountCents", 0)?,
+            refund_end_to_end_id: self.loose_text("refundEndToEndId"),
+            party: Parties::read(self).parts(),
+            ..bare
         })
+    }
+
+    fn recorded_family(&self) -> Result<Option<Family>, Problem> {
+        match self.get("type") {
+            None => Ok(None),
+            Some(r#""pix_in""#) => Ok(Some(Family::Pix)),
+            Some(r#""withdrawal""#) => Ok(Some(Family::Withdrawal)),
+            Some(_) => Err(wrong("type", "pix_in ou withdrawal")),
+        }
+    }
+
+    fn check_times(&self) -> Result<(), Problem> {
+        for name in ["paidAt", "updatedAt"] {
+            if self.time(name)?.is_some_and(|time| !time.is_plausible()) {
+                return Err(wrong(name, "um instante entre os anos 2001 e 2200"));
+            }
+        }
+        Ok(())
     }
 
     fn check_names(&self) -> Result<(), Problem> {
@@ -170,32 +173,10 @@ impl<'a> Members<'a> {
         }
     }
 
-    fn get(&self, wanted: &str) -> Option<&'a str> {
-        self.0.iter().find(|(name, _)| name.0 == wanted).map(|(_, value)| value.get()).filter(|text| *text != "null")
-    }
-
-    fn object(&self, name: &str) -> Option<&'a str> {
-        self.get(name).filter(|text| text.starts_with('{'))
-    }
-
     fn required_text(&self, name: &str, most: usize) -> Result<String, Problem> {
         let raw = self.get(name).ok_or_else(|| Problem::invalid("missing_field", format!("Falta o campo {name}.")))?;
         let value: String = serde_json::from_str(raw).map_err(|_| wrong(name, "um texto entre aspas"))?;
         text::check_line(name, &value, most).map(|()| value)
-    }
-
-    /// For members whose form must never cost a payment notice: a string or a number, else nothing.
-    pub fn loose_text(&self, name: &str) -> Option<String> {
-        let raw = self.get(name)?;
-        let text = match raw.as_bytes()[0] {
-            b'-' | b'0'..=b'9' => raw.to_owned(),
-            _ => serde_json::from_str::<String>(raw).ok()?,
-        };
-        match text.len() {
-            0 => None,
-            1..=MAX_REFERENCE_CHARS => Some(text),
-            _ => Some(text.chars().take(MAX_REFERENCE_CHARS).collect()),
-        }
     }
 
     fn cents(&self, name: &str, least: i64) -> Result<Option<i64>, Problem> {
@@ -207,14 +188,49 @@ impl<'a> Members<'a> {
         self.get(name).map(read).transpose()
     }
 
-    fn instant(&self, name: &str) -> Result<Option<Millis>, Problem> {
-        let read = |raw| {
-            whole(raw)
-                .or_else(|| parse_instant(&serde_json::from_str::<String>(raw).ok()?))
-                .filter(|at| (0..=LAST_INSTANT).contains(at))
-                .ok_or_else(|| wrong(name, "um instante em milissegundos (epoch) ou em RFC 3339, com fuso"))
-        };
-        self.get(name).map(read).transpose()
+    fn time(&self, name: &str) -> Result<Option<Time>, Problem> {
+        let expected = "um instante em milissegundos (epoch) ou em RFC 3339, com fuso";
+        self.get(name).map(|raw| Time::parse(raw).ok_or_else(|| wrong(name, expected))).transpose()
+    }
+}
+
+/// A time as it was published.
+#[derive(Clone, Copy)]
+pub enum Time {
+    Number(i64),
+    Date(Millis),
+}
+
+impl Time {
+    fn parse(raw: &str) -> Option<Self> {
+        if let Some(number) = whole(raw) {
+            return Some(Self::Number(number));
+        }
+        let text: String = serde_json::from_str(raw).ok()?;
+        text.trim().parse().map(Self::Number).ok().or_else(|| parse_instant(&text).map(Self::Date))
+    }
+
+    /// Zero is absent, and ten digits are seconds.
+    pub fn millis(self) -> Option<Millis> {
+        match self {
+            Self::Number(0) | Self::Date(0) => None,
+            Self::Number(seconds) if TEN_DIGITS.contains(&seconds) => Some(seconds * SECOND),
+            Self::Number(millis) | Self::Date(millis) => Some(millis),
+        }
+    }
+
+    /// For a member that is meant to be in seconds: a number is, unless it is as large as milliseconds are.
+    fn seconds(self) -> Option<i64> {
+        match self {
+            Self::Number(seconds) if seconds < PLAUSIBLE_TIMES.start => Some(seconds),
+            Self::Number(millis) | Self::Date(millis) => Some(millis / SECOND),
+        }
+        .filter(|seconds| *seconds > 0)
+    }
+
+    fn is_plausible(self) -> bool {
+        let is_seconds = matches!(self, Self::Number(number) if TEN_DIGITS.contains(&number));
+        is_seconds || self.millis().is_none_or(|millis| PLAUSIBLE_TIMES.contains(&millis))
     }
 }
 
@@ -238,24 +254,10 @@ fn wrong(name: &str, expected: &str) -> Problem {
     Problem::invalid("invalid_field", format!("O campo {name} deve ser {expected}."))
 }
 
-impl<'a> Visitor<'a> for Members<'a> {
-    type Value = Self;
-
-    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use serde_json::value::RawValue;
 
     use super::*;
 
@@ -275,6 +277,11 @@ mod tests {
             (r#""netCents":1e30"#, "netCents"),
             (r#""paidAt":"02/01/2027""#, "paidAt"),
             (r#""paidAt":"02-01-27T12:00:00Z""#, "paidAt"),
+            (r#""paidAt":179886840"#, "paidAt deve ser um instante entre"),
+            (r#""paidAt":"1970-01-21T19:41:08.400Z""#, "paidAt deve ser um instante entre"),
+            (r#""updatedAt":-1"#, "updatedAt deve ser um instante entre"),
+            (r#""updatedAt":1798868400000000"#, "updatedAt deve ser um instante entre"),
+            (r#""updatedAt":"2201-01-01T00:00:00Z""#, "updatedAt deve ser um instante entre"),
             (r#""x":1 2"#, "linha 1"),
         ] {
             let problem = with(members).unwrap_err();
@@ -285,10 +292,28 @@ mod tests {
     #[test]
     fn reads_the_usual_spellings() {
         let read = with(r#""amountCents":1.5e3,"feeCents":null,"paidAt":"2024-05-06T09:53:20-03:00","externalRef":77"#);
-        let said = read.unwrap().statement;
+        let said = read.unwrap().statement.details;
         assert_eq!((said.amount, said.fee, said.paid_at), (Some(1500), None, Some(1_715_000_000_000)));
         assert_eq!(said.external_ref.as_deref(), Some("77"));
         assert_eq!(parse_instant("2024-05-06 09:53:20-0300"), Some(1_715_000_000_000));
+    }
+
+    #[test]
+    fn times_are_read_in_the_unit_that_they_came_in() {
+        let details = |name, time| with(&format!(r#""{name}":{time}"#)).unwrap().statement.details;
+        for time in ["1798868400", r#""1798868400""#, "1798868400000", r#""2027-01-02T05:40:00Z""#] {
+            assert_eq!(details("paidAt", time).paid_at, Some(1_798_868_400_000), "{time}");
+            assert_eq!(details("expiresAt", time).expires_at, Some(1_798_868_400), "{time}");
+        }
+        assert_eq!(details("paidAt", "0").paid_at, None);
+        assert_eq!(details("expiresAt", r#""amanhã""#).expires_at, None);
+    }
+
+    #[test]
+    fn a_stored_event_is_read_with_a_time_that_is_refused_today() {
+        let payload = br#"{"event":"a.b","transactionId":"t","status":"s","updatedAt":9}"#;
+        assert!(Event::parse(payload).is_err());
+        assert_eq!(stored_statement(1, "a.b", payload).unwrap().updated_at, Some(9));
     }
 
     proptest! {
@@ -296,10 +321,10 @@ mod tests {
 
         #[test]
         fn no_document_or_end_to_end_id_is_refused(odd in r#""[^"\\\x00-\x1f]{0,600}"|[1-9][0-9]{0,30}|\[\]|\{\}|true"#) {
-            let members = format!(r#""endToEndId":{odd},"payer":{{"document":{odd},"bankAccount":{odd}}}"#);
+            let members = format!(r#""endToEndId":{odd},"payer":{{"name":"Ana","document":{odd},"bankAccount":{odd}}}"#);
             let event = with(&members).unwrap();
             prop_assert!(event.payload.contains(&members));
-            prop_assert!(parties(&event.payload)[0].is_some());
+            prop_assert!(Parties::of_payloads([&*event.payload]).payer.is_some());
         }
 
         #[test]

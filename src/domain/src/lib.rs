@@ -26,6 +26,10 @@ pub mod latency;
 #[cfg(feature = "server")]
 pub mod mask;
 #[cfg(feature = "server")]
+mod members;
+#[cfg(feature = "server")]
+pub mod party;
+#[cfg(feature = "server")]
 pub mod quota;
 #[cfg(feature = "server")]
 pub mod request;

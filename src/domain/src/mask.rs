@@ -1,16 +1,17 @@
 //! What staff and non-admins see in place of personal data and tokens. Only what is listed here shows.
 
 use crate::HIDDEN;
-use crate::event::Members;
+use crate::members::Members;
 use crate::view::Party;
 
 /// Ids, statuses, amounts and times.
-const OPEN_MEMBERS: [&str; 15] = [
+const OPEN_MEMBERS: [&str; 16] = [
     "event",
     "eventId",
     "timestamp",
     "transactionId",
     "endToEndId",
+    "refundEndToEndId",
     "externalRef",
     "status",
     "amountCents",

@@ -7,6 +7,11 @@ pub fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}'))
 }
 
+/// PostgreSQL's text can't hold a NUL.
+pub fn storable(text: String) -> String {
+    if text.contains('\0') { text.replace('\0', "\u{fffd}") } else { text }
+}
+
 /// One line of 1 to `most` characters, taken as it is.
 pub fn check_line(field: &str, text: &str, most: usize) -> Result<(), Problem> {
     let fault = if trimmed(text).is_empty() {

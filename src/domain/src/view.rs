@@ -44,7 +44,10 @@ views! {
         event_id: EventId,
         event: String,
         transaction_id: String,
+        /// The event's own `amountCents`.
         amount_cents: Option<i64>,
+        /// What a refund or chargeback returned, and otherwise `amountCents`. Money going out is negative.
+        signed_amount_cents: Option<i64>,
         webhook_id: WebhookId,
         url: String,
         status: Status,
@@ -169,6 +172,7 @@ views! {
         available: i64,
         pending: i64,
         currency: String,
+        /// The time of the answer.
         updated_at: Millis,
     }
 
@@ -225,6 +229,13 @@ views! {
         external_ref: Option<String>,
         paid_at: Option<Millis>,
         end_to_end_id: Option<String>,
+        /// The latest refund's.
+        refund_end_to_end_id: Option<String>,
+        /// That of a second payment under this transactionId. It was delivered, and is not in the balance.
+        conflicting_end_to_end_id: Option<String>,
+        pix_payload: Option<String>,
+        /// In Unix seconds.
+        expires_at: Option<i64>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         payer: Option<Party>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -250,8 +261,15 @@ views! {
 
     struct Payment {
         transaction: Transaction,
+        /// Latest first.
+        refunds: Vec<Refund>,
         /// Newest first. Empty once the history has expired.
         events: Vec<PaymentEvent>,
+    }
+
+    struct Refund {
+        amount_cents: i64,
+        end_to_end_id: Option<String>,
     }
 
     struct PaymentEvent {
@@ -290,7 +308,7 @@ views! {
     struct TransactionFilter {
         r#type: String,
         status: String,
-        /// A transactionId, eventId, endToEndId or externalRef.
+        /// A transactionId or eventId, or an endToEndId or externalRef that any of its events held.
         search: String,
         /// `true` for paid transactions whose notice no webhook has accepted.
         unnotified: String,

@@ -30,6 +30,8 @@ pub enum Alert {
     Failing(WebhookHealth),
     /// It has deliveries that will leave the history unsent.
     Expiring(view::Webhook),
+    /// A change was set aside, so lists and totals may be short.
+    Incomplete,
 }
 
 impl HealthRow {
@@ -52,9 +54,12 @@ impl Engine {
     }
 
     pub async fn alerts(&self, scope: &Scope) -> Result<Vec<Alert>> {
-        let (webhooks, incidents) =
-            tokio::try_join!(self.webhook_health(scope), self.store.open_incidents(Some(scope.merchant.key)))?;
-        let mut alerts = Vec::new();
+        let (webhooks, incidents, is_incomplete) = tokio::try_join!(
+            self.webhook_health(scope),
+            self.store.open_incidents(Some(scope.merchant.key)),
+            self.store.lacks_anything(scope.merchant.key),
+        )?;
+        let mut alerts = Vec::from_iter(is_incomplete.then_some(Alert::Incomplete));
         for one in webhooks {
             if incidents
                 .iter()

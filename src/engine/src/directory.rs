@@ -8,7 +8,7 @@ use infi_domain::headers::Headers;
 use infi_domain::id::WebhookId;
 use infi_domain::signature::Secret;
 use infi_domain::webhook_url::WebhookUrl;
-use infi_domain::{Millis, text, view};
+use infi_domain::{text, view};
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,6 @@ pub struct Merchant {
     pub public_id: String,
     pub name: String,
     pub opening_balance: i64,
-    pub created_at: Millis,
     pub version: i64,
     pub webhooks: Vec<Arc<Webhook>>,
 }
@@ -98,7 +97,6 @@ impl Engine {
             public_id: row.public_id,
             name: row.name,
             opening_balance: row.opening_balance_cents,
-            created_at: row.created_at,
             version: row.version,
             webhooks: webhooks.collect::<Result<_>>()?,
         });

@@ -9,6 +9,8 @@ pub enum Error {
     Refused(#[from] Problem),
     #[error("{0}")]
     Setup(String),
+    #[error("the database must be upgraded first")]
+    NeedsUpgrade,
     #[error("rows kept changing under a write")]
     Stale,
     #[error("the database rejected a value: {0}")]

@@ -199,7 +199,9 @@ impl Engine {
         let mut targets: Vec<i64> = deliveries.iter().map(|delivery| delivery.target).collect();
         targets.sort_unstable();
         targets.dedup();
-        let (targets, now) = (self.store.targets(&targets).await?, self.now());
+        let events = deliveries.iter().map(|delivery| &*delivery.event).collect();
+        let (targets, signed_amounts) = tokio::try_join!(self.store.targets(&targets), self.signed_amounts(events))?;
+        let now = self.now();
         let view = |Delivery { id, event, webhook, target, progress, .. }: &Delivery| {
             let (_, url, paused) = targets.iter().find(|(id, ..)| id == target).ok_or(Error::Corrupt("a target"))?;
             let paused = *paused == Some(1) && progress.state == State::Pending;
@@ -209,6 +211,7 @@ impl Engine {
                 event: event.name.clone(),
                 transaction_id: event.transaction_id.clone(),
                 amount_cents: event.amount,
+                signed_amount_cents: signed_amounts[&event.id],
                 webhook_id: *webhook,
                 url: scope.shown_url(url),
                 status: progress.state.status(),

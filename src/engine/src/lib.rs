@@ -2,6 +2,7 @@
 
 mod access;
 mod alerts;
+mod amounts;
 mod audit;
 mod clock;
 mod detail;
@@ -18,12 +19,15 @@ mod merchants;
 mod metrics;
 mod model;
 mod overview;
+mod packed;
 mod paging;
 mod passwords;
 mod payments;
 mod probes;
+mod progress_reporter;
 mod prune;
 mod publish;
+mod rebuild;
 mod reconcile;
 mod recovery;
 mod resend;
@@ -37,8 +41,11 @@ mod signatures;
 mod store;
 mod support;
 mod totp;
+mod transaction_row;
+mod upgrade;
 mod users;
 mod vault;
+mod verify;
 mod webhooks;
 mod writer;
 
@@ -53,6 +60,7 @@ use infi_domain::Millis;
 use infi_domain::id::{KeySequence, first_key_at};
 pub use overview::{Bar, Overview, Period};
 use parking_lot::Mutex;
+pub use progress_reporter::ProgressReporter;
 pub use publish::Submission;
 pub use recovery::RecoveryRequest;
 pub use resend_in_order::{OrderedPlan, OrderedRun};
@@ -65,6 +73,7 @@ pub use support::{Console, Finding, Lead, Trouble};
 pub use totp::{Enrolment, totp_code};
 pub use users::User;
 pub use vault::random_token;
+pub use verify::{Differences, Indexer, Kind, Reindexed, Report};
 
 #[derive(Clone)]
 pub struct Engine(Arc<Parts>);

@@ -14,9 +14,8 @@ use crate::error::{Error, Result};
 use crate::lanes::Lanes;
 use crate::mail::Mailer;
 use crate::send::Sender;
-use crate::store::Store;
 use crate::vault::Vault;
-use crate::{Engine, Opening, Parts, Settings};
+use crate::{Engine, Opening, Parts, Settings, upgrade};
 
 const PULSE: Duration = Duration::from_millis(500);
 /// A gap this long between pulses means that the process was frozen or starved.
@@ -48,7 +47,8 @@ impl Engine {
     /// Opens the database and migrates it. Nothing runs yet, which is all that a command needs.
     pub async fn open(settings: Settings, opening: Opening) -> Result<Self> {
         let (sender, mailer) = (Sender::new(&settings)?, Mailer::new(&settings)?);
-        let (store, vault) = (Store::open(&settings.database, opening).await?, Vault::new(&settings.encryption_key));
+        let store = upgrade::open(&settings.database, opening, settings.clock.clone(), &settings.progress).await?;
+        let vault = Vault::new(&settings.encryption_key);
         if vault.open::<String>(0, &store.key_check(vault.seal(0, &"infi-webhooks")?).await?).is_err() {
             return Err(Error::Setup("INFI_ENCRYPTION_KEY is not the key that this database was created with".into()));
         }

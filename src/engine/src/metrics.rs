@@ -29,6 +29,8 @@ pub struct Metrics {
     first_attempt_delay: Histogram,
     queue_depth: Gauge,
     oldest_overdue: Gauge<f64, AtomicU64>,
+    changes_set_aside: Gauge,
+    conflicting_payments: Gauge,
 }
 
 impl Default for Metrics {
@@ -42,6 +44,8 @@ impl Default for Metrics {
             first_attempt_delay: Histogram::new([1, 5, 25, 100, 1000, 10_000, 60_000].map(seconds)),
             queue_depth: Gauge::default(),
             oldest_overdue: Gauge::default(),
+            changes_set_aside: Gauge::default(),
+            conflicting_payments: Gauge::default(),
         };
         let registry = &mut metrics.registry;
         registry.register("events_published", "Events that this node stored", metrics.published.clone());
@@ -57,6 +61,16 @@ impl Default for Metrics {
             "oldest_overdue_seconds",
             "How late the latest unpaused delivery is",
             metrics.oldest_overdue.clone(),
+        );
+        registry.register(
+            "changes_set_aside",
+            "Changes that could not be indexed, and wait for reindex",
+            metrics.changes_set_aside.clone(),
+        );
+        registry.register(
+            "conflicting_payments",
+            "Transactions that were paid under two endToEndIds",
+            metrics.conflicting_payments.clone(),
         );
         metrics
     }
@@ -87,6 +101,17 @@ impl Engine {
         Ok((depth, oldest.map_or(0, |due_at| (self.now() - due_at).max(0))))
     }
 
+    async fn refresh_gauges(&self) -> Result<()> {
+        self.catch_up().await?;
+        let ((depth, overdue), set_aside, conflicting) =
+            tokio::try_join!(self.queue_state(), self.store.set_aside_count(), self.store.conflicting_payments())?;
+        self.metrics.queue_depth.set(depth);
+        self.metrics.oldest_overdue.set(seconds(overdue));
+        self.metrics.changes_set_aside.set(set_aside);
+        self.metrics.conflicting_payments.set(conflicting);
+        Ok(())
+    }
+
     /// In OpenMetrics text, for the platform's key or the metrics token.
     pub async fn metrics(&self, key: &str) -> Result<String> {
         let mut accepted = self.settings.metrics_token.iter().chain([&self.settings.platform_key]);
@@ -94,10 +119,7 @@ impl Engine {
             return Err(Problem::unauthorized("Use a chave da plataforma ou INFI_METRICS_TOKEN.").into());
         }
         // The counters matter most when the database is down, so the gauges then keep their last values.
-        if let Ok((depth, overdue)) = async { self.catch_up().await.and(self.queue_state().await) }.await {
-            self.metrics.queue_depth.set(depth);
-            self.metrics.oldest_overdue.set(seconds(overdue));
-        }
+        self.refresh_gauges().await.ok();
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.metrics.registry)
             .map_err(|_| Error::Corrupt("a metric"))?;

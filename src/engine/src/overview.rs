@@ -52,6 +52,8 @@ impl Bar {
 pub struct Overview {
     pub unnotified: i64,
     pub unnotified_cents: i64,
+    /// A change was set aside, so these figures may be short.
+    pub is_incomplete: bool,
     pub bars: Vec<Bar>,
     pub whole: Bar,
     pub webhooks: Vec<WebhookHealth>,
@@ -68,16 +70,18 @@ impl Engine {
         let (merchant, end) = (scope.merchant.key, start_of(span, self.now()) + span);
         let starts: Vec<Millis> = (1..=count).rev().map(|back| end - back * span).collect();
         self.catch_up().await?;
-        let (rollups, transactions, deliveries, webhooks) = tokio::try_join!(
+        let (rollups, transactions, deliveries, webhooks, is_incomplete) = tokio::try_join!(
             self.store.rollups(merchant, span, &starts),
             self.store.transaction_groups(merchant),
             self.store.delivery_groups(merchant),
             self.webhook_health(scope),
+            self.store.lacks_anything(merchant),
         )?;
         let unnotified = || transactions.iter().filter(|one| one.group.unnotified == 1).map(|one| one.totals);
         Ok(Overview {
             unnotified: unnotified().map(|totals| totals.total).sum(),
-            unnotified_cents: unnotified().map(|totals| totals.amount_cents).sum(),
+            unnotified_cents: unnotified().map(|totals| totals.amount_cents).fold(0, i64::saturating_add),
+            is_incomplete,
             bars: starts.iter().map(|start| Bar::of(*start, start + span, &rollups)).collect(),
             whole: Bar::of(starts[0], end, &rollups),
             webhooks,

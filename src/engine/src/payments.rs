@@ -1,16 +1,18 @@
 //! Lists and finds transactions, and shows each with its events and deliveries.
 
 use infi_domain::id::{EventId, time_of};
+use infi_domain::party::Parties;
 use infi_domain::problem::Problem;
 use infi_domain::view::{self, Page, TransactionFilter};
-use infi_domain::{event, mask, text};
+use infi_domain::{HIDDEN, mask, text};
+use rustc_hash::FxHashMap;
 
 use crate::error::Result;
 use crate::history::event_meant_by;
-use crate::index::{Standing, search_range};
+use crate::index::{search_key, search_range};
 use crate::paging::{self, given};
-use crate::store::index::{TransactionGroup, TransactionRow};
 use crate::store::listing::Stretch;
+use crate::store::transactions::{TransactionGroup, TransactionRow};
 use crate::{Engine, Scope};
 
 /// The drawer shows this many of a transaction's newest events, and links to the history for the rest.
@@ -53,14 +55,13 @@ impl Engine {
         rows.sort_unstable_by_key(|row| std::cmp::Reverse(row.id));
         rows.dedup_by_key(|row| row.id);
         let mut page = paging::page(rows, limit, |row| row.id.to_string());
-        page.items.retain(|row| Standing::of(row).is_ok_and(|standing| admit(&standing.group(merchant))));
+        page.items.retain(|row| admit(&row.group()));
         Ok(Page { items: self.transaction_views(scope, page.items).await?, next_cursor: page.next_cursor })
     }
 
     /// A page that is already on screen, brought up to date and kept in its order.
     pub async fn these_transactions(&self, scope: &Scope, ids: &[String]) -> Result<Vec<view::Transaction>> {
-        let hashes: Vec<i64> =
-            ids.iter().take(100).map(|id| search_range(id, Some(scope.merchant.key)).start).collect();
+        let hashes: Vec<i64> = ids.iter().take(100).map(|id| search_key(id, scope.merchant.key)).collect();
         let mut rows = self.store.transactions_hashed(&hashes).await?;
         rows.retain(|row| row.merchant_id == scope.merchant.key && ids.contains(&row.transaction_id));
         rows.sort_by_key(|row| ids.iter().position(|id| *id == row.transaction_id));
@@ -79,6 +80,9 @@ impl Engine {
     }
 
     pub(crate) async fn payment_of(&self, scope: &Scope, row: TransactionRow) -> Result<view::Payment> {
+        let refunds = row.summary()?.refunds.into_iter();
+        let refunds =
+            refunds.map(|refund| view::Refund { amount_cents: refund.cents, end_to_end_id: refund.end_to_end_id });
         let mut events = self.store.events_of(&[row.id]).await?;
         events.drain(..events.len().saturating_sub(EVENTS_SHOWN));
         events.retain(|event| *event >= self.horizon());
@@ -92,7 +96,11 @@ impl Engine {
             deliveries: deliveries.iter().filter(|delivery| delivery.event_id == event.id).cloned().collect(),
             event: event.name,
         });
-        Ok(view::Payment { transaction: views.pop().ok_or_else(not_found)?, events: events.collect() })
+        Ok(view::Payment {
+            transaction: views.pop().ok_or_else(not_found)?,
+            refunds: refunds.collect(),
+            events: events.collect(),
+        })
     }
 
     pub(crate) async fn transaction_named(&self, scope: &Scope, id: &str) -> Result<Option<TransactionRow>> {
@@ -125,7 +133,7 @@ impl Engine {
         }
     }
 
-    /// Those whose transactionId, endToEndId or externalRef is `text`: at least the newest `most`.
+    /// Those with `text` for their transactionId or any event's endToEndId or externalRef: at least the newest `most`.
     /// Twice as many keys are read, as a transaction may have the same text under two of them.
     pub(crate) async fn transactions_matching(
         &self,
@@ -134,19 +142,16 @@ impl Engine {
         before: i64,
         most: usize,
     ) -> Result<Vec<TransactionRow>> {
+        let text = text::storable(text.to_owned());
         let groups = self.store.index_progress().await?.reference_group();
-        let rows = self.store.search(groups, search_range(text, merchant), before, 2 * most).await?;
-        let is_text = |other: &String| text::trimmed(other) == text;
-        let mut found = Vec::new();
-        for row in rows.into_iter().filter(|row| merchant.is_none_or(|own| own == row.merchant_id)) {
-            let transaction = Standing::of(&row)?.transaction;
-            let reference =
-                transaction.member(|said| said.end_to_end_id.iter().chain(&said.external_ref).find(|one| is_text(one)));
-            if is_text(&row.transaction_id) || reference.is_some() {
-                found.push(row);
-            }
-        }
-        Ok(found)
+        let mut rows = self.store.search(groups, search_range(&text, merchant), before, 2 * most).await?;
+        rows.retain(|row| merchant.is_none_or(|own| own == row.merchant_id));
+        let is_in_a_column =
+            |row: &TransactionRow| text::trimmed(&row.transaction_id) == text || row.has_reference(&text);
+        let unsure: Vec<i64> = rows.iter().filter(|row| !is_in_a_column(row)).map(|row| row.id).collect();
+        let holding = self.store.holding_reference(&unsure, &text).await?;
+        rows.retain(|row| is_in_a_column(row) || holding.contains(&row.id));
+        Ok(rows)
     }
 
     pub(crate) async fn transaction_views(
@@ -154,38 +159,41 @@ impl Engine {
         scope: &Scope,
         rows: Vec<TransactionRow>,
     ) -> Result<Vec<view::Transaction>> {
-        let standings = rows.iter().map(Standing::of).collect::<Result<Vec<_>>>()?;
-        let horizon = self.horizon();
-        let party_event = |standing: &Standing| {
-            standing.transaction.member(|said| said.has_party.then_some(said.event)).filter(|event| *event >= horizon)
-        };
-        let payloads = self.store.payloads(&standings.iter().filter_map(party_event).collect::<Vec<_>>()).await?;
-        let views = rows.into_iter().zip(&standings).map(|(row, standing)| {
-            let (transaction, group) = (&standing.transaction, standing.group(row.merchant_id));
-            let payload = party_event(standing).and_then(|event| payloads.iter().find(|(id, _)| *id == event));
-            let parties = payload.map(|(_, payload)| event::parties(&String::from_utf8_lossy(payload)));
-            let [payer, beneficiary] = parties.unwrap_or_default().map(|party| match scope.masks_personal_data() {
-                true => party.map(mask::party),
-                false => party,
-            });
-            view::Transaction {
-                transaction_id: row.transaction_id,
-                r#type: if transaction.is_withdrawal() { "withdrawal" } else { "pix_in" }.to_owned(),
-                status: group.status,
-                amount_cents: transaction.member(|said| said.amount),
-                fee_cents: transaction.member(|said| said.fee),
-                net_cents: transaction.member(|said| said.net),
-                refunded_amount_cents: transaction.refunded(),
-                external_ref: transaction.member(|said| said.external_ref.clone()),
-                paid_at: transaction.member(|said| said.paid_at),
-                end_to_end_id: transaction.member(|said| said.end_to_end_id.clone()),
-                payer,
-                beneficiary,
-                unnotified: group.unnotified != 0,
-                created_at: time_of(row.id),
-                updated_at: row.changed_at,
-            }
+        let parties = self.parties_of(&rows).await?;
+        let is_masked = scope.masks_personal_data();
+        let shown = |party: Option<view::Party>| if is_masked { party.map(mask::party) } else { party };
+        let views = rows.into_iter().zip(parties).map(|(row, parties)| view::Transaction {
+            transaction_id: row.transaction_id,
+            r#type: row.r#type,
+            status: row.status,
+            amount_cents: row.amount_cents,
+            fee_cents: row.fee_cents,
+            net_cents: row.net_cents,
+            refunded_amount_cents: row.refunded_cents,
+            external_ref: row.external_ref,
+            paid_at: row.paid_at,
+            end_to_end_id: row.end_to_end_id,
+            refund_end_to_end_id: row.refund_end_to_end_id,
+            conflicting_end_to_end_id: row.conflicting_end_to_end_id,
+            // It holds a Pix key and a name.
+            pix_payload: row.pix_payload.map(|payload| if is_masked { HIDDEN.to_owned() } else { payload }),
+            expires_at: row.expires_at,
+            payer: shown(parties.payer),
+            beneficiary: shown(parties.beneficiary),
+            unnotified: row.unnotified != 0,
+            created_at: time_of(row.id),
+            updated_at: row.changed_at,
         });
         Ok(views.collect())
+    }
+
+    /// One for each row, from the payloads that are still in the history.
+    async fn parties_of(&self, rows: &[TransactionRow]) -> Result<Vec<Parties>> {
+        let events = rows.iter().map(|row| Ok(row.summary()?.party_events)).collect::<Result<Vec<_>>>()?;
+        let horizon = self.horizon();
+        let kept: Vec<i64> = events.iter().flatten().copied().filter(|event| *event >= horizon).collect();
+        let payloads: FxHashMap<i64, Vec<u8>> = self.store.payloads(&kept).await?.into_iter().collect();
+        let payload = |event: &i64| str::from_utf8(payloads.get(event)?).ok();
+        Ok(events.iter().map(|events| Parties::of_payloads(events.iter().filter_map(payload))).collect())
     }
 }

@@ -21,8 +21,8 @@ pub struct Submission {
     pub(crate) payload: Bytes,
     pub(crate) transaction_id: String,
     pub(crate) statement: Statement,
-    /// For sample history: the event is stored as of then, and waits in the queue.
-    pub(crate) backdated_to: Option<Millis>,
+    /// In place of now. Its deliveries wait in the queue.
+    pub(crate) stored_as_of: Option<Millis>,
 }
 
 impl Submission {
@@ -37,7 +37,7 @@ impl Submission {
     }
 
     pub(crate) fn of(merchant: i64, Event { name, transaction_id, payload, statement }: Event) -> Self {
-        Self { merchant, key: None, name, payload: payload.into(), transaction_id, statement, backdated_to: None }
+        Self { merchant, key: None, name, payload: payload.into(), transaction_id, statement, stored_as_of: None }
     }
 
     pub(crate) fn head(&self, id: EventId) -> EventHead {
@@ -46,7 +46,7 @@ impl Submission {
             merchant: self.merchant,
             name: self.name.clone(),
             transaction_id: self.transaction_id.clone(),
-            amount: self.statement.amount,
+            amount: self.statement.details.amount,
         }
     }
 }

@@ -1,14 +1,23 @@
 //! What a merchant's reconciler reads: changed transactions and the balance.
 
-use infi_domain::Millis;
 use infi_domain::event::Event;
+use infi_domain::id::time_of;
 use infi_domain::problem::Problem;
+use infi_domain::transaction::Statement;
 use infi_domain::view::{Balance, Page, Transaction, TransactionFilter};
+use infi_domain::{Millis, text};
 
 use crate::error::Result;
-use crate::index::Standing;
+use crate::packed;
 use crate::payments::{criteria, not_found};
 use crate::{Engine, Scope, Submission, paging};
+
+/// Some change was set aside, so the answer might be wrong.
+fn withheld(what: &str) -> Problem {
+    let message =
+        format!("{what} está indisponível: um evento desta conta ainda não foi contabilizado. Contate o suporte.");
+    Problem { retry_after_seconds: Some(60), ..Problem::new(503, "not_accounted", message) }
+}
 
 impl Engine {
     /// Oldest change first, with the `updatedSince` to use next.
@@ -50,6 +59,10 @@ impl Engine {
     pub async fn transaction(&self, scope: &Scope, id: &str) -> Result<Transaction> {
         self.catch_up_fully().await?;
         let row = self.transaction_named(scope, id).await?;
+        let exact_id = row.as_ref().map_or(id, |row| &row.transaction_id);
+        if self.store.lacks_money(scope.merchant.key, Some(&text::storable(exact_id.to_owned()))).await? {
+            return Err(withheld("O estado desta transação").into());
+        }
         Ok(self.transaction_views(scope, row.into_iter().collect()).await?.pop().ok_or_else(not_found)?)
     }
 
@@ -57,28 +70,33 @@ impl Engine {
         scope.caller.platform()?;
         let record = Event::record(id, body)?;
         self.catch_up_fully().await?;
+        let row = self.transaction_named(scope, id).await?.filter(|row| row.transaction_id == id);
+        let statements = row.as_ref().map(packed::unpack).transpose()?.unwrap_or_default();
         // An event that slips in after this check still outranks the record.
-        if let Some(row) = self.transaction_named(scope, id).await?.filter(|row| row.transaction_id == id)
-            && Standing::of(&row)?.has_event
-        {
+        if statements.iter().any(Statement::is_event) {
             return Err(Problem::conflict(
                 "transaction_has_events",
                 "Esta transação já tem eventos. Publique um evento para mudá-la.",
             )
             .into());
         }
-        self.publish(vec![Submission::of(scope.merchant.key, record)]).await?;
+        // The record with the greatest id stands, and this node's clock may be behind the last one's.
+        let stored_as_of = statements.first().map(|earlier| self.now().max(time_of(earlier.event) + 1));
+        self.publish(vec![Submission { stored_as_of, ..Submission::of(scope.merchant.key, record) }]).await?;
         self.transaction(scope, id).await
     }
 
     pub async fn balance(&self, scope: &Scope) -> Result<Balance> {
         self.catch_up_fully().await?;
+        // In this order, as `reindex` clears what was set aside only after it has put the totals right.
+        let is_incomplete = self.store.lacks_money(scope.merchant.key, None).await?;
         let groups = self.store.transaction_groups(scope.merchant.key).await?;
-        Ok(Balance {
-            available: scope.merchant.opening_balance + groups.iter().map(|one| one.totals.balance_cents).sum::<i64>(),
-            pending: 0,
-            currency: "BRL".to_owned(),
-            updated_at: groups.iter().map(|one| one.changed_at).max().unwrap_or(scope.merchant.created_at),
-        })
+        let moved: i128 = groups.iter().map(|one| i128::from(one.totals.balance_cents)).sum();
+        match i64::try_from(i128::from(scope.merchant.opening_balance) + moved) {
+            Ok(available) if !is_incomplete => {
+                Ok(Balance { available, pending: 0, currency: "BRL".to_owned(), updated_at: self.now() })
+            }
+            _ => Err(withheld("O saldo").into()),
+        }
     }
 }

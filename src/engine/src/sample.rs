@@ -18,7 +18,7 @@ impl Engine {
         mut server: impl FnMut(&str, Millis) -> (Outcome, Millis, &'static str),
     ) -> Result<()> {
         let payloads: Vec<_> = events.iter().map(|(_, event)| event.payload.clone()).collect();
-        let backdated = events.into_iter().map(|(at, event)| Submission { backdated_to: Some(at), ..event });
+        let backdated = events.into_iter().map(|(at, event)| Submission { stored_as_of: Some(at), ..event });
         let ids: Vec<i64> = self.publish(backdated.collect()).await?.iter().map(|receipt| receipt.event_id.0).collect();
         let payloads: rustc_hash::FxHashMap<_, _> = ids.iter().copied().zip(payloads).collect();
 

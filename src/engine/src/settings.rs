@@ -5,7 +5,7 @@ use infi_domain::address::AddressRule;
 use infi_domain::quota::Quota;
 use infi_domain::{Millis, SECOND};
 
-use crate::{Clock, Database, Resolver};
+use crate::{Clock, Database, ProgressReporter, Resolver};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -31,6 +31,7 @@ pub struct Settings {
     pub poll: Millis,
     pub clock: Clock,
     pub resolver: Arc<dyn Resolver>,
+    pub progress: ProgressReporter,
 }
 
 impl Settings {

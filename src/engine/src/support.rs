@@ -94,7 +94,7 @@ impl Engine {
         let (mut leads, has_more) = (Vec::new(), rows.len() > MOST_FOUND);
         for row in rows.into_iter().take(MOST_FOUND) {
             let scope = Scope { caller: caller.clone(), merchant: self.cached_merchant(row.merchant_id).await? };
-            let has_expired = row.id < self.horizon() && crate::index::Standing::of(&row)?.has_event;
+            let has_expired = row.id < self.horizon() && row.summary()?.has_event;
             leads.push(Lead { merchant: scope.merchant(), payment: self.payment_of(&scope, row).await?, has_expired });
         }
         let is_name = text::optional_line("busca", search, 200).is_ok();

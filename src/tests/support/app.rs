@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use infi_domain::Millis;
 use infi_domain::address::AddressRule;
 use infi_domain::quota::Quota;
-use infi_engine::{Clock, Engine, Opening, Resolver, Settings};
+use infi_engine::{Clock, Engine, Opening, ProgressReporter, Resolver, Settings};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
@@ -44,7 +44,11 @@ impl App {
     }
 
     pub async fn start_with(db: Db, change: impl FnOnce(&mut Settings)) -> Self {
-        let (names, clock) = (Arc::<Names>::default(), Arc::new(AtomicI64::new(Clock::System.now())));
+        Self::start_at(db, Clock::System.now(), change).await
+    }
+
+    pub async fn start_at(db: Db, now: Millis, change: impl FnOnce(&mut Settings)) -> Self {
+        let (names, clock) = (Arc::<Names>::default(), Arc::new(AtomicI64::new(now)));
         let mut settings = Settings {
             database: db.database(),
             platform_key: PLATFORM_KEY.into(),
@@ -63,6 +67,7 @@ impl App {
             poll: 25,
             clock: Clock::Settable(clock.clone()),
             resolver: names.clone(),
+            progress: ProgressReporter::new(|_, _, _| {}),
         };
         change(&mut settings);
         let (engine, url) = launch(settings).await;
@@ -88,6 +93,12 @@ impl App {
 
     pub fn now(&self) -> Millis {
         self.engine.now()
+    }
+
+    /// Asserts that `verify` finds nothing.
+    pub async fn assert_consistent(&self) {
+        let report = self.engine.verify().await.unwrap();
+        assert_eq!(report.count(), 0, "{report:#?}");
     }
 
     pub fn advance(&self, by: Millis) {

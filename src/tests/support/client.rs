@@ -127,6 +127,24 @@ impl Api {
         ids
     }
 
+    pub async fn balance(&self) -> Value {
+        self.get("/v1/balance").await.expect(200)["available"].take()
+    }
+
+    pub async fn transaction(&self, id: &str) -> Value {
+        self.get(&format!("/v1/transactions/{id}")).await.expect(200)
+    }
+
+    /// The transactionIds in one page of the list.
+    pub async fn transaction_ids(&self, query: &str) -> Value {
+        column(&self.get(&format!("/v1/transactions?{query}")).await.expect(200)["transactions"], "transactionId")
+    }
+
+    pub async fn metric(&self, name: &str) -> i64 {
+        let metrics = self.get("/metrics").await.text;
+        metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap()
+    }
+
     pub async fn deliveries(&self, query: &str) -> Value {
         self.get(&format!("/v1/deliveries?{query}")).await.expect(200)["deliveries"].take()
     }

@@ -21,9 +21,14 @@ impl Db {
     }
 
     pub async fn postgres() -> Self {
+        Self::postgres_with("").await
+    }
+
+    /// `options` go to `CREATE DATABASE`.
+    pub async fn postgres_with(options: &str) -> Self {
         let name = format!("test_{}", &infi_engine::random_token()[..16]);
         let db = Self { url: Some(server_url().replace("/postgres?", &format!("/{name}?"))), ..Self::sqlite() };
-        db.on_server("CREATE DATABASE {db}").await;
+        db.on_server(&format!("CREATE DATABASE {name} {options}")).await;
         // No test may depend on the database and the process sharing a zone.
         db.on_server("ALTER DATABASE {db} SET timezone = 'America/Sao_Paulo'").await;
         db
@@ -48,19 +53,30 @@ impl Db {
         SqliteConnection::connect(Database::sqlite_file(self.folder.path()).to_str().unwrap()).await.unwrap()
     }
 
+    /// It sees the tables of both files.
+    async fn sqlite_with_index(&self) -> SqliteConnection {
+        let (mut connection, index) = (self.sqlite_connection().await, self.folder.path().join("index.db"));
+        sqlx::query("ATTACH $1 AS indexed").bind(index.to_str()).execute(&mut connection).await.unwrap();
+        connection
+    }
+
     pub async fn try_run(&self, statement: &str) -> sqlx::Result<()> {
         let statement = AssertSqlSafe(statement.to_owned());
         match &self.url {
             Some(url) => PgConnection::connect(url).await?.execute(statement).await.map(drop),
-            None => self.sqlite_connection().await.execute(statement).await.map(drop),
+            None => self.sqlite_with_index().await.execute(statement).await.map(drop),
         }
+    }
+
+    pub async fn run(&self, statement: &str) {
+        self.try_run(statement).await.unwrap();
     }
 
     pub async fn count(&self, table: &str) -> i64 {
         let query = AssertSqlSafe(format!("SELECT count(*) FROM {table}"));
         match &self.url {
             Some(url) => sqlx::query_scalar(query).fetch_one(&mut PgConnection::connect(url).await.unwrap()).await,
-            None => sqlx::query_scalar(query).fetch_one(&mut self.sqlite_connection().await).await,
+            None => sqlx::query_scalar(query).fetch_one(&mut self.sqlite_with_index().await).await,
         }
         .unwrap()
     }

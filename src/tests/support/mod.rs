@@ -44,6 +44,12 @@ pub fn with(mut base: Value, members: Value) -> Value {
     base
 }
 
+/// Asserts that `actual` has these members, whatever others it has.
+#[track_caller]
+pub fn assert_has(actual: &Value, members: Value) {
+    assert_eq!(*actual, with(actual.clone(), members));
+}
+
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("not a string: {value}")).to_owned()
 }

@@ -47,12 +47,16 @@ impl Program {
         Process::start(self.command(&["serve"])).await.unwrap()
     }
 
-    /// What it printed when it succeeded, or its error.
+    /// What it printed when it succeeded, or else that and its error.
     pub async fn run(&self, arguments: &[&str]) -> Result<String, String> {
         let output = tokio::process::Command::from(self.command(arguments)).kill_on_drop(true).output();
         let output = tokio::time::timeout(Duration::from_secs(60), output).await.expect("it kept running").unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+        if output.status.success() {
+            Ok(text(output.stdout))
+        } else {
+            Err(text([output.stdout, output.stderr].concat()))
+        }
     }
 
     pub async fn fails(&self, arguments: &[&str], naming: &str) {

@@ -10,14 +10,22 @@ use crate::store::index::DeliveryGroup;
 use crate::vault::fingerprint;
 
 /// Merchant, webhook and event name.
-type Route<'a> = (i64, i64, &'a str);
+pub type Route<'a> = (i64, i64, &'a str);
 
-fn group((merchant_id, webhook_id, event): Route<'_>, (state, last_outcome): Standing) -> DeliveryGroup {
+pub fn group((merchant_id, webhook_id, event): Route<'_>, (state, last_outcome): Standing) -> DeliveryGroup {
     DeliveryGroup { merchant_id, webhook_id, event: event.to_owned(), state, last_outcome }
 }
 
 pub fn group_of(delivery: &Delivery) -> DeliveryGroup {
     group((delivery.event.merchant, delivery.webhook.0, &delivery.event.name), standing(delivery.progress))
+}
+
+impl DeliveryGroup {
+    pub fn id(&self) -> Result<i64> {
+        let packed =
+            postcard::to_stdvec(&(self.merchant_id, self.webhook_id, &self.event, self.state, self.last_outcome))?;
+        Ok(fingerprint(0, &packed).0)
+    }
 }
 
 /// Where each delivery was before the round, and where it is after. Most are created and delivered within
@@ -39,10 +47,11 @@ impl<'a> Moves<'a> {
                 }
             }
         }
-        for (key, mut members) in groups {
-            let (id, _) = fingerprint(0, &postcard::to_stdvec(&key)?);
+        for ((route, standing), mut members) in groups {
+            let group = group(route, standing);
+            let id = group.id()?;
             let change = members.iter().map(|(_, joins)| if *joins { 1 } else { -1 }).sum();
-            writes.count_deliveries(id, &group(key.0, key.1), change);
+            writes.count_deliveries(id, &group, change);
             members.sort_unstable();
             members.into_iter().for_each(|(delivery, joins)| writes.move_delivery(id, delivery, joins));
         }

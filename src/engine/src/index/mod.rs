@@ -1,4 +1,4 @@
-//! Keeps lists, searches and totals up with the ledger.
+//! Keeps transactions, lists, searches and totals up with the ledger.
 //!
 //! Their keys are scattered, so writing them with each publish would dirty a page apiece. Instead every
 //! commit appends one journal row, and a round here takes in many of them, merged and sorted.
@@ -6,30 +6,30 @@
 mod deliveries;
 mod health;
 mod rollups;
+mod round;
+mod set_aside;
+mod totals;
+mod transaction_writes;
 mod transactions;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use infi_domain::outcome::Outcome;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
-use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
 
-pub use self::deliveries::group_of;
-pub use self::rollups::start_of;
-pub use self::transactions::{Standing, search_range};
+pub use self::deliveries::{group, group_of};
+pub use self::rollups::{Rollups, start_of};
+pub use self::round::JOURNAL_BYTES_PER_ROUND;
+pub use self::totals::{GroupTotals, Sums};
+pub use self::transaction_writes::{TransactionWrites, search_key, search_range};
 use crate::Engine;
 use crate::clock::duration;
 use crate::error::{Error, Result};
-use crate::journal::{self, Change};
-use crate::store::Writes;
 
 /// About 1,700 events. This much starts a round early, so that catching up never takes a reader long.
 const JOURNAL_BYTES_WORTH_A_ROUND: usize = 512 << 10;
-/// Bounds a round's memory.
-const JOURNAL_BYTES_PER_ROUND: i64 = 1 << 20;
 /// Under heavy traffic a reader waits this long for the index, then reads it as it stands.
 const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(15);
 /// Traffic is heavy when this many commits arrive while a reader waits.
@@ -88,30 +88,6 @@ impl Engine {
         }
     }
 
-    /// Tells how many bytes of journal it took in.
-    async fn index_round(&self) -> Result<i64> {
-        if self.store.unindexed().await?.is_none() {
-            return Ok(0);
-        }
-        let mut progress = self.store.index_progress().await?;
-        progress.stamp = self.now().max(progress.stamp + 1);
-        let rows = self.store.journal(progress, JOURNAL_BYTES_PER_ROUND).await?;
-        let taken: Vec<i64> = rows.iter().map(|(id, _)| *id).collect();
-        let bytes = rows.iter().map(|(_, changes)| changes.len() as i64).sum();
-
-        let (mut writes, news, attempts) = spawn_blocking(move || digest(&rows)).await??;
-        let (hashes, targets) = (news.hashes(), attempts.targets());
-        let (known, health) =
-            tokio::try_join!(self.store.transactions_hashed(&hashes), self.store.health_of(&targets))?;
-        let patience = self.settings.patience_with_failures();
-        let fold = move || {
-            attempts.write(health, patience, &mut writes);
-            news.write(known, &mut progress, &mut writes).map(|()| (writes, progress))
-        };
-        let (writes, progress) = spawn_blocking(fold).await??;
-        self.store.commit_index(writes, progress, &taken).await.map(|()| bytes)
-    }
-
     /// Waits until the index holds what was committed before the call, so that readers see their own writes.
     pub(crate) async fn catch_up(&self) -> Result<()> {
         if self.writer.is_crowded() && self.indexer.is_recent() {
@@ -143,30 +119,4 @@ impl Engine {
             }
         }
     }
-}
-
-fn digest(rows: &[(i64, Vec<u8>)]) -> Result<(Writes, transactions::News, health::Attempts)> {
-    let (mut moves, mut news) = (deliveries::Moves::default(), transactions::News::default());
-    let (mut rollups, mut attempts) = (rollups::Rollups::default(), health::Attempts::default());
-    for change in rows.iter().flat_map(|(_, row)| journal::read(row)) {
-        match change? {
-            Change::Moved { delivery, merchant, webhook, event, from, to } => {
-                rollups.moved(merchant, delivery, from, to);
-                moves.note(delivery, (merchant, webhook, event), from, to);
-            }
-            Change::Published { merchant, transaction_id, is_paid_notice, statement } => {
-                news.published(merchant, transaction_id, is_paid_notice, statement.into_owned());
-            }
-            Change::Notified { merchant, transaction_id } => news.notified(merchant, transaction_id),
-            Change::Attempted { merchant, target, delivery, at, duration, outcome } => {
-                let outcome = Outcome::from_code(outcome).ok_or(Error::Corrupt("an attempt's outcome"))?;
-                rollups.attempted(merchant, at, duration, outcome);
-                attempts.note(merchant, target, delivery, at, outcome);
-            }
-        }
-    }
-    let mut writes = Writes::default();
-    moves.write(&mut writes)?;
-    rollups.write(&mut writes);
-    Ok((writes, news, attempts))
 }

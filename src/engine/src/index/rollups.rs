@@ -1,5 +1,7 @@
 //! Adds a round's deliveries and answers to the hours and days that they belong to.
 
+use std::collections::BTreeMap;
+
 use infi_domain::delivery::State;
 use infi_domain::format::SAO_PAULO_OFFSET;
 use infi_domain::id::time_of;
@@ -9,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::journal::Standing;
 use crate::store::Writes;
-use crate::store::rollups::Counts;
+use crate::store::rollups::{Counts, RollupKey, STATUSES};
 
 /// The start of the São Paulo hour or day that holds `at`.
 pub fn start_of(span: Millis, at: Millis) -> Millis {
@@ -35,20 +37,29 @@ impl Rollups {
     }
 
     /// A timeout counts as the slowest answer. A connection that failed at once is no answer at all.
-    pub fn attempted(&mut self, merchant: i64, at: Millis, duration: Millis, outcome: Outcome) {
+    pub fn attempted(&mut self, merchant: i64, at: Millis, duration: Millis, outcome: Outcome, times: i64) {
         if outcome.fault().is_none_or(|fault| fault == Fault::Timeout) {
-            self.at(merchant, at)[3 + latency::bucket(duration)] += 1;
+            self.at(merchant, at)[STATUSES + latency::bucket(duration)] += times;
         }
     }
 
-    pub fn write(self, writes: &mut Writes) {
-        let mut rows = std::collections::BTreeMap::<_, Counts>::new();
-        for ((hour, merchant), change) in self.0 {
+    /// Takes out the hours before `end`, and adds the days that they make up.
+    pub fn take_before(&mut self, end: Millis) -> BTreeMap<RollupKey, Counts> {
+        let mut rows = BTreeMap::<_, Counts>::new();
+        for ((hour, merchant_id), change) in self.0.extract_if(|(hour, _), _| *hour < end) {
             for span in [HOUR, DAY] {
-                let sum = rows.entry((span, start_of(span, hour), merchant)).or_default();
+                let sum = rows.entry(RollupKey { span, start: start_of(span, hour), merchant_id }).or_default();
                 sum.iter_mut().zip(change).for_each(|(sum, change)| *sum += change);
             }
         }
-        rows.into_iter().for_each(|(key, change)| writes.add_to_rollup(key, change));
+        rows
+    }
+
+    pub fn latest_hour(&self) -> Option<Millis> {
+        self.0.keys().map(|(hour, _)| *hour).max()
+    }
+
+    pub fn write(mut self, writes: &mut Writes) {
+        self.take_before(Millis::MAX).into_iter().for_each(|(key, change)| writes.add_to_rollup(key, change));
     }
 }

@@ -9,6 +9,8 @@ use super::query::Value;
 pub enum Action {
     /// The text is the `ON CONFLICT` clause, if any.
     Insert(&'static str),
+    /// Inserts, or replaces the row with the same `id`, which is the first column.
+    Overwrite,
     /// The first two columns are `id` and the assumed `version`, which goes up by one.
     Replace,
     /// Every row must exist as given. The first column is `id`.
@@ -29,6 +31,17 @@ impl Bulk {
         matches!(self.action, Action::Replace | Action::Assume | Action::DeleteAssumed)
     }
 
+    /// What follows an `INSERT` of these rows.
+    pub fn on_conflict(&self) -> String {
+        match self.action {
+            Action::Insert(clause) => clause.to_owned(),
+            _ => {
+                let set = self.pairs(1..self.columns.len(), "", |index| format!("excluded.{}", self.columns[index]));
+                format!("ON CONFLICT (id) DO UPDATE SET {}", set.join(", "))
+            }
+        }
+    }
+
     /// `column = <value>` for each column in `range`, where `value` names a column's new value.
     pub fn pairs(&self, range: std::ops::Range<usize>, prefix: &str, value: impl Fn(usize) -> String) -> Vec<String> {
         range.map(|index| format!("{prefix}{} = {}", self.columns[index], value(index))).collect()
@@ -41,9 +54,15 @@ pub struct Writes {
     pub(super) bulks: Vec<(&'static Bulk, Vec<Value>)>,
     /// Overwrite the space freed, because it held personal data.
     pub(super) scrub: bool,
+    pub(super) skips_key_buffer: bool,
 }
 
 impl Writes {
+    /// For a command that may run beside a server. On SQLite, only the server may touch the key buffers.
+    pub fn of_a_command() -> Self {
+        Self { skips_key_buffer: true, ..Self::default() }
+    }
+
     pub(super) fn push<const N: usize>(&mut self, bulk: &'static Bulk, row: [Value; N]) {
         debug_assert_eq!(N, bulk.columns.len(), "{}", bulk.table);
         self.values_of(bulk).extend(row);

@@ -7,11 +7,12 @@ use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
 use sqlx::{AssertSqlSafe, Executor};
 
-use super::Opening;
 use super::postgres::{self, Postgres};
 use super::query::Value;
-use super::sqlite::{INDEX_FILE, LEDGER_FILE, Sqlite, create_private};
+use super::sqlite::{INDEX_FILE, LEDGER_FILE, create_private};
+use super::{Database, Opening};
 use crate::error::{Error, Result};
+use crate::{Clock, ProgressReporter, upgrade};
 
 const ROWS_PER_INSERT: usize = 5000;
 const BYTES_PER_INSERT: usize = 16 << 20;
@@ -46,9 +47,9 @@ pub fn backup(folder: &Path, destination: &Path) -> Result<()> {
 }
 
 /// Copies every row in one transaction, and gives each table's count, checked on both sides.
-/// `progress` hears how many rows are done, and of how many.
-pub async fn move_to_postgres(folder: &Path, url: &str, progress: impl Fn(u64, u64)) -> Result<Vec<(String, u64)>> {
-    let sqlite = Sqlite::open(folder, Opening::MustExist).await?;
+pub async fn move_to_postgres(folder: &Path, url: &str, progress: &ProgressReporter) -> Result<Vec<(String, u64)>> {
+    let open = async |database, opening| upgrade::open(&database, opening, Clock::System, progress).await;
+    let sqlite = open(Database::Sqlite(folder.to_owned()), Opening::MustExist).await?;
     sqlite.drain_keys(Duration::ZERO).await?;
     sqlite.close().await;
     let files = snapshot(folder)?;
@@ -63,7 +64,8 @@ pub async fn move_to_postgres(folder: &Path, url: &str, progress: impl Fn(u64, u
         }
     }
 
-    let postgres = Postgres::open(url, Opening::CreateIfMissing).await?;
+    open(Database::Postgres(url.to_owned()), Opening::CreateIfMissing).await?.close().await;
+    let postgres = Postgres::open(url, Opening::MustExist).await?;
     let mut tx = postgres.pool.begin().await?;
     tx.execute("SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL enable_seqscan = on").await?;
     tx.execute("LOCK TABLE installation, merchants, users").await?;
@@ -77,7 +79,7 @@ pub async fn move_to_postgres(folder: &Path, url: &str, progress: impl Fn(u64, u
     for (file, table, expected) in &tables {
         copy_table(file, table, &mut tx, |rows| {
             done += rows;
-            progress(done, total);
+            progress.report("copying rows", done, total);
         })
         .await?;
         let count = sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) FROM {table}")));

@@ -8,7 +8,7 @@ use super::bulk::{Action, Bulk, row};
 use super::{Store, Writes, sql};
 use crate::error::Result;
 
-#[derive(FromRow, Default)]
+#[derive(FromRow, Default, PartialEq)]
 pub struct HealthRow {
     pub target_id: i64,
     pub merchant_id: i64,

@@ -8,6 +8,7 @@ use infi_domain::request::VERSION;
 use sqlx::FromRow;
 
 use super::bulk::{Action, Bulk, row};
+use super::index::JournalRow;
 use super::{Part, Store, Writes, sql};
 use crate::error::Result;
 use crate::model::{Attempt, Delivery, EventHead, IdempotencyKey};
@@ -65,7 +66,8 @@ static NEW_ATTEMPTS: Bulk = Bulk {
     ],
     action: Action::Insert(""),
 };
-static JOURNAL: Bulk = Bulk { table: "journal", columns: &["changes"], action: Action::Insert("") };
+static JOURNAL: Bulk =
+    Bulk { table: "journal", columns: &["format", "merchants", "changes"], action: Action::Insert("") };
 
 static OLD_KEYS: Bulk = Bulk { action: Action::Delete, ..NEW_KEYS };
 static OLD_EVENTS: Bulk = Bulk { table: "events", columns: &["id"], action: Action::DeleteAssumed };
@@ -134,8 +136,8 @@ impl Writes {
         self.push(&NEW_ATTEMPTS, cells);
     }
 
-    pub fn add_journal(&mut self, changes: Vec<u8>) {
-        self.push(&JOURNAL, row![changes]);
+    pub fn add_journal(&mut self, row: JournalRow) {
+        self.push(&JOURNAL, row![row.format, row.merchants, row.changes]);
     }
 
     pub fn purge_event(&mut self, event: &ExpiredEvent) {

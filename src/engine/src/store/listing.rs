@@ -5,7 +5,8 @@ use std::ops::Range;
 use infi_domain::Millis;
 use sqlx::FromRow;
 
-use super::index::{DeliveryGroup, Totals, TransactionGroup, TransactionRow};
+use super::index::DeliveryGroup;
+use super::transactions::{Totals, TransactionGroup, TransactionRow};
 use super::{Part, Store, sql};
 use crate::error::Result;
 
@@ -24,7 +25,6 @@ pub struct CountedTransactions {
     pub group: TransactionGroup,
     #[sqlx(flatten)]
     pub totals: Totals,
-    pub changed_at: Millis,
 }
 
 /// A run of keys to read, from either end.
@@ -62,6 +62,10 @@ impl Store {
 
     pub async fn transaction_groups(&self, merchant: i64) -> Result<Vec<CountedTransactions>> {
         sql("SELECT * FROM transaction_groups WHERE merchant_id = $1").bind(merchant).all(self).await
+    }
+
+    pub async fn transaction_groups_among(&self, ids: &[i64]) -> Result<Vec<CountedTransactions>> {
+        sql("SELECT * FROM transaction_groups WHERE id = ANY($1)").among(ids, self).await
     }
 
     /// The first `most` keys in the merchant's groups that `admit` takes.
@@ -120,17 +124,15 @@ impl Store {
         let (group, direction) =
             ("group_id = ANY(ARRAY[group_key])", if order.ends_with("DESC") { "DESC" } else { "" });
         // Rows that passed through a group stay in its index until a vacuum. Its total tells when to stop.
-        let total = grouped.counted_in.map(|groups| format!(", (SELECT total FROM {groups} WHERE id = group_key)"));
+        let total = grouped
+            .counted_in
+            .map(|groups| format!(", (SELECT total FROM {groups} WHERE id = group_key AND total >= 0)"));
         format!(
             "SELECT {columns} FROM unnest($1) AS wanted(group_key), LATERAL (
                 {rows} WHERE {group} AND {condition} ORDER BY group_id {direction}, {order} LIMIT least({most}{})
             ) part {page}",
             total.unwrap_or_default()
         )
-    }
-
-    pub async fn transactions(&self, keys: &[i64]) -> Result<Vec<TransactionRow>> {
-        sql("SELECT * FROM transactions WHERE id = ANY($1)").among(keys, self).await
     }
 
     /// The newest transactions before `before` with a key in `hashes`: for their transactionId, or for a

@@ -13,7 +13,6 @@ pub struct MerchantRow {
     pub name: String,
     pub opening_balance_cents: i64,
     pub version: i64,
-    pub created_at: Millis,
 }
 
 #[derive(FromRow)]

@@ -3,6 +3,7 @@
 
 mod bulk;
 mod copy;
+mod lock;
 mod postgres;
 mod query;
 mod sqlite;
@@ -10,6 +11,7 @@ mod sqlite;
 pub mod alerts;
 pub mod audit;
 pub mod deliveries;
+pub mod format_1;
 pub mod health;
 pub mod index;
 pub mod ledger;
@@ -18,7 +20,10 @@ pub mod merchants;
 pub mod queue;
 pub mod recoveries;
 pub mod rollups;
+pub mod set_aside;
+pub mod snapshot;
 pub mod tokens;
+pub mod transactions;
 pub mod users;
 
 use std::ops::RangeInclusive;
@@ -30,8 +35,9 @@ pub use copy::{backup, move_to_postgres};
 use futures_util::future::BoxFuture;
 pub use query::Tx;
 use query::{Sql, sql};
+pub use snapshot::Snapshot;
 use sqlite::Key;
-use sqlx::migrate::MigrateError;
+use sqlx::migrate::{Migrate, MigrateError, Migrator};
 
 use crate::error::{Error, Result};
 
@@ -52,6 +58,8 @@ impl Database {
 pub enum Opening {
     CreateIfMissing,
     MustExist,
+    /// It must exist too. On SQLite, only the process that holds the folder may upgrade it.
+    MustBeUpToDate,
 }
 
 /// What a commit writes to. Each has its own writer, so that a publish waits for neither of the others,
@@ -138,6 +146,11 @@ impl Store {
             Self::Postgres(postgres) => postgres.pool.close().await,
         }
     }
+}
+
+async fn has_migrations_to_run(migrator: &Migrator, connection: &mut impl Migrate) -> Result<bool> {
+    let applied = connection.list_applied_migrations(&migrator.table_name).await?;
+    Ok(migrator.iter().any(|migration| applied.iter().all(|one| one.version != migration.version)))
 }
 
 impl From<MigrateError> for Error {

@@ -9,7 +9,7 @@ use sqlx::sqlite::{SqliteArguments, SqliteRow};
 use sqlx::{Arguments, AssertSqlSafe, FromRow};
 use tokio::sync::OwnedMutexGuard;
 
-use super::{Store, postgres};
+use super::{Snapshot, Store, postgres};
 use crate::error::Result;
 
 /// A null keeps its type, which PostgreSQL needs.
@@ -37,6 +37,8 @@ values! {
     bool => |value| Self::Int(Some(value.into())),
     Option<i64> => |value| Self::Int(value),
     &str => |value| Self::Text(Some(value.to_owned())),
+    String => |value| Self::Text(Some(value)),
+    Option<String> => |value| Self::Text(value),
     Option<&str> => |value| Self::Text(value.map(str::to_owned)),
     Bytes => |value| Self::Bytes(Some(value)),
     Vec<u8> => |value| Self::Bytes(Some(value.into())),
@@ -59,10 +61,17 @@ impl Tx {
     }
 }
 
-/// Where a statement runs: on a pooled reader, or inside a transaction.
+/// Where a statement runs: on a pooled reader, inside a transaction, or in a snapshot.
 pub enum Link<'a> {
     Reader(&'a Store),
     Within(&'a mut Tx),
+    Snapshot(&'a mut Snapshot),
+}
+
+impl<'a> From<&'a mut Snapshot> for Link<'a> {
+    fn from(snapshot: &'a mut Snapshot) -> Self {
+        Self::Snapshot(snapshot)
+    }
 }
 
 impl<'a> From<&'a Store> for Link<'a> {
@@ -156,6 +165,9 @@ impl Sql {
                 Link::Within(Tx::Postgres(tx)) => {
                     Rows::Postgres(postgres::in_time(self.for_postgres()?.fetch_all(&mut **tx)).await?)
                 }
+                Link::Snapshot(Snapshot::Sqlite(own)) => Rows::Sqlite(self.for_sqlite()?.fetch_all(own).await?),
+                // With no time limit, as a statement here may sort a whole table.
+                Link::Snapshot(Snapshot::Postgres(own)) => Rows::Postgres(self.for_postgres()?.fetch_all(own).await?),
             })
         })
     }

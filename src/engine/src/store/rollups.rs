@@ -9,8 +9,18 @@ use super::query::Value;
 use super::{Store, Writes, sql};
 use crate::error::Result;
 
-/// Deliveries that are pending, succeeded and failed, then answers in each latency bucket.
-pub type Counts = [i64; 3 + EDGES.len()];
+/// Pending, success and failed.
+pub const STATUSES: usize = 3;
+
+/// Deliveries in each status, then answers in each latency bucket.
+pub type Counts = [i64; STATUSES + EDGES.len()];
+
+#[derive(FromRow, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RollupKey {
+    pub span: Millis,
+    pub start: Millis,
+    pub merchant_id: i64,
+}
 
 macro_rules! counters {
     ($first:ident $(, $name:ident)*) => {
@@ -24,14 +34,15 @@ macro_rules! counters {
         };
 
         #[derive(FromRow)]
-        struct RollupRow {
-            start: Millis,
+        pub(super) struct RollupRow {
+            #[sqlx(flatten)]
+            pub key: RollupKey,
             $first: i64,
             $($name: i64),*
         }
 
         impl RollupRow {
-            fn counts(&self) -> Counts {
+            pub fn counts(&self) -> Counts {
                 [self.$first, $(self.$name),*]
             }
         }
@@ -62,8 +73,8 @@ counters!(
 );
 
 impl Writes {
-    pub fn add_to_rollup(&mut self, (span, start, merchant): (Millis, Millis, i64), change: Counts) {
-        let key: [Value; 3] = row![span, start, merchant];
+    pub fn add_to_rollup(&mut self, key: RollupKey, change: Counts) {
+        let key: [Value; 3] = row![key.span, key.start, key.merchant_id];
         self.values_of(&ROLLUPS).extend(key.into_iter().chain(change.map(Value::from)));
     }
 }
@@ -72,6 +83,6 @@ impl Store {
     pub async fn rollups(&self, merchant: i64, span: Millis, starts: &[Millis]) -> Result<Vec<(Millis, Counts)>> {
         let select = sql("SELECT * FROM rollups WHERE span = $1 AND start = ANY($2) AND merchant_id = $3");
         let rows: Vec<RollupRow> = select.bind(span).bind(starts).bind(merchant).all(self).await?;
-        Ok(rows.iter().map(|row| (row.start, row.counts())).collect())
+        Ok(rows.iter().map(|row| (row.key.start, row.counts())).collect())
     }
 }

@@ -174,7 +174,7 @@ impl Engine {
     /// Shows whether writing works again after a failure, when no traffic does.
     pub(crate) async fn probe_writes(&self) -> Result<()> {
         let mut writes = Writes::default();
-        writes.add_journal(Vec::new());
+        writes.add_journal(Journal::default().into_row());
         self.store.commit(Part::NewEvents, writes).await?;
         self.writer.failing.store(false, Ordering::Relaxed);
         Ok(())

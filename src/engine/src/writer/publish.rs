@@ -1,16 +1,13 @@
 //! Turns published events into rows, and acts on them once those are stored.
 
-use std::borrow::Cow;
 use std::mem::take;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use infi_domain::Millis;
-use infi_domain::category::PAID;
 use infi_domain::delivery::Progress;
 use infi_domain::id::EventId;
 use infi_domain::problem::Problem;
-use infi_domain::transaction::Statement;
 use infi_domain::view::Receipt;
 use rustc_hash::FxHashMap;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
@@ -154,14 +151,14 @@ impl Plan {
         if let Some((_, receipt)) = submission.key.and_then(|key| earlier.0.get(&key)) {
             return Ok(*receipt);
         }
-        let created_at = submission.backdated_to.unwrap_or(now);
+        let created_at = submission.stored_as_of.unwrap_or(now);
         let event = Arc::new(submission.head(EventId(engine.new_key(created_at))));
         let merchant = &self.merchants[&submission.merchant];
         let mut receipt = Receipt { event_id: event.id, deliveries: 0 };
         for webhook in
             merchant.webhooks.iter().filter(|webhook| !event.name.is_empty() && webhook.categories.take(&event.name))
         {
-            let may_start = !webhook.paused && submission.backdated_to.is_none();
+            let may_start = !webhook.paused && submission.stored_as_of.is_none();
             let slot = may_start.then(|| engine.lanes.slot_for_new_event(merchant.key, webhook.target, now)).flatten();
             let delivery = Delivery {
                 id: event.id.delivery(receipt.deliveries as usize),
@@ -191,12 +188,7 @@ impl Plan {
         }
         self.created += u64::from(!event.name.is_empty());
         self.writes.add_event(&event, submission.payload.clone(), submission.key, receipt.deliveries);
-        self.journal.note(&Change::Published {
-            merchant: merchant.key,
-            transaction_id: &submission.transaction_id,
-            is_paid_notice: event.name == PAID,
-            statement: Cow::Owned(Statement { event: event.id.0, ..submission.statement.clone() }),
-        })?;
+        self.journal.note(&Change::published(&event, &submission.statement)?)?;
         earlier.0.extend(submission.key.map(|key| (key, (submission.payload.clone(), receipt))));
         Ok(receipt)
     }

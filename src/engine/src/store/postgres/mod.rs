@@ -16,6 +16,10 @@ use crate::error::{Error, Result};
 
 pub type Query = sqlx::query::Query<'static, sqlx::Postgres, PgArguments>;
 
+/// Nodes of stored format 1 go by `FORMAT_1_NAME`, and can't run beside later ones.
+const APPLICATION_NAME: &str = "infi-webhooks (format 2)";
+const FORMAT_1_NAME: &str = "infi-webhooks";
+
 /// A connection that is silent for this long is taken to be dead.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A plan made while a table was tiny must not outlive its growth.
@@ -44,15 +48,21 @@ struct Committer {
 
 impl Postgres {
     pub async fn open(url: &str, opening: Opening) -> Result<Self> {
-        let options = PgConnectOptions::from_str(url)?.application_name("infi-webhooks").disable_statement_logging();
+        let options = PgConnectOptions::from_str(url)?.application_name(APPLICATION_NAME).disable_statement_logging();
         let mut connection = in_time(options.connect()).await?;
+        require_utf8(&mut connection).await?;
+        connection.execute("SET client_min_messages = warning").await?;
+        let migrator = sqlx::migrate!("../../migrations/postgres");
         let exists = sqlx::query_scalar("SELECT to_regclass('installation') IS NOT NULL");
-        if opening == Opening::MustExist && !exists.fetch_one(&mut connection).await? {
+        if exists.fetch_one(&mut connection).await? {
+            if super::has_migrations_to_run(&migrator, &mut connection).await? {
+                require_no_old_node(&mut connection).await?;
+            }
+        } else if opening != Opening::CreateIfMissing {
             return Err(Error::no_database("this PostgreSQL database"));
         }
-        connection.execute("SET client_min_messages = warning").await?;
         // It takes an advisory lock, so nodes may start together.
-        sqlx::migrate!("../../migrations/postgres").run_direct(None, &mut connection, false).await?;
+        migrator.run_direct(None, &mut connection, false).await?;
         connection.close().await?;
 
         let pool = PgPoolOptions::new()
@@ -88,6 +98,13 @@ impl Postgres {
         result
     }
 
+    /// Runs the writes, and rolls back.
+    pub async fn rehearse(&self, writes: Writes) -> Result<()> {
+        let mut tx = in_time(self.pool.begin()).await?;
+        let result = in_time(statements::commit(&writes)?.execute(&mut *tx)).await;
+        in_time(tx.rollback()).await.and(result).map(drop)
+    }
+
     /// Dropping old plans also shows whether an idle connection is still alive.
     async fn ready(&self, kept: Option<Committer>) -> sqlx::Result<Committer> {
         if let Some(mut kept) = kept {
@@ -119,6 +136,31 @@ impl Postgres {
             UPDATE index_progress SET applied = 0";
         Ok(tx.execute(applied).await.map(drop)?)
     }
+}
+
+async fn require_utf8(connection: &mut PgConnection) -> Result<()> {
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(connection).await?;
+    if encoding == "UTF8" {
+        return Ok(());
+    }
+    Err(Error::Setup(format!(
+        "the database's encoding is {encoding}, and it must be UTF8 to hold any event's text. Create one with \
+        `createdb --encoding=UTF8 --template=template0`, and move any data into it with `pg_dump --encoding=UTF8`"
+    )))
+}
+
+async fn require_no_old_node(connection: &mut PgConnection) -> Result<()> {
+    let select = "SELECT DISTINCT coalesce(host(client_addr), 'an unknown address') FROM pg_stat_activity
+        WHERE datname = current_database() AND application_name = $1";
+    let addresses: Vec<String> = sqlx::query_scalar(select).bind(FORMAT_1_NAME).fetch_all(connection).await?;
+    if addresses.is_empty() {
+        return Ok(());
+    }
+    Err(Error::Setup(format!(
+        "the database must be upgraded, and an older infi-webhooks is still connected to it, from {}. \
+        Stop every node, then start this version",
+        addresses.join(", ")
+    )))
 }
 
 pub async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {

@@ -44,7 +44,9 @@ fn text(bulk: &Bulk, rows: &str) -> String {
     let (table, all) = (bulk.table, bulk.columns.len());
     let pairs = |range, prefix| bulk.pairs(range, prefix, |index| format!("given.{}", bulk.columns[index]));
     match bulk.action {
-        Action::Insert(on_conflict) => format!("{} {on_conflict}", insert_text(table, bulk.columns, rows)),
+        Action::Insert(_) | Action::Overwrite => {
+            format!("{} {}", insert_text(table, bulk.columns, rows), bulk.on_conflict())
+        }
         Action::Replace => {
             let (set, keys) = (pairs(2..all, "").join(", "), pairs(0..2, "kept.").join(" AND "));
             format!("UPDATE {table} kept SET {set}, version = kept.version + 1 FROM {rows} WHERE {keys} RETURNING 1")

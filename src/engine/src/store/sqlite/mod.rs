@@ -6,7 +6,7 @@ mod statements;
 
 use std::ops::RangeInclusive;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use infi_domain::Millis;
@@ -15,8 +15,8 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, S
 use sqlx::{ConnectOptions, Connection, SqlitePool};
 
 use self::file::File;
-pub use self::key_buffer::Key;
 use self::key_buffer::KeyTable;
+pub use self::key_buffer::{Key, added_by};
 use super::queue::Claim;
 use super::{Opening, Part, Tx, Writes};
 use crate::error::{Error, Result};
@@ -33,26 +33,26 @@ pub struct Sqlite {
     writer: SqlitePool,
     ledger: File,
     index: File,
+    pub(super) folder: PathBuf,
 }
 
 impl Sqlite {
     pub async fn open(folder: &Path, opening: Opening) -> Result<Self> {
         let (ledger, index) = (folder.join(LEDGER_FILE), folder.join(INDEX_FILE));
-        if opening == Opening::MustExist && !ledger.exists() {
+        if opening != Opening::CreateIfMissing && !ledger.exists() {
             return Err(Error::no_database(folder.display()));
         }
-        // A ledger without its index would silently show an empty history.
-
+        // It holds the transactions, which nothing can rebuild once their events have expired.
         if ledger.exists() && !index.exists() {
             return Err(Error::Setup(format!("{} is missing: restore it with {LEDGER_FILE}", index.display())));
         }
-        migrate(&index, sqlx::migrate!("../../migrations/sqlite/index")).await?;
-        migrate(&ledger, sqlx::migrate!("../../migrations/sqlite/ledger")).await?;
+        migrate(&index, sqlx::migrate!("../../migrations/sqlite/index"), opening).await?;
+        migrate(&ledger, sqlx::migrate!("../../migrations/sqlite/ledger"), opening).await?;
 
         let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
         let attached = index.display().to_string();
         let readers = pool(4).after_connect(move |connection, _| {
-            let attach = sqlx::query("ATTACH DATABASE $1 AS derived").bind(attached.clone());
+            let attach = sqlx::query("ATTACH DATABASE $1 AS indexed").bind(attached.clone());
             Box::pin(async move { attach.execute(connection).await.map(drop) })
         });
         Ok(Self {
@@ -64,6 +64,7 @@ impl Sqlite {
                 KeyTable { name: "idempotency_keys", unique: Some(["key_high", "key_low"]) },
             )?,
             index: File::open(&index, 8, KeyTable { name: "search_keys", unique: None })?,
+            folder: folder.to_owned(),
         })
     }
 
@@ -79,6 +80,15 @@ impl Sqlite {
     pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
         let keys = self.file(part).keys.clone();
         self.file(part).run(move |connection| statements::commit(connection, &writes, &keys)).await
+    }
+
+    pub async fn rehearse(&self, part: Part, writes: Writes) -> Result<()> {
+        let keys = self.file(part).keys.clone();
+        self.file(part).run(move |connection| statements::rehearse(connection, &writes, &keys)).await
+    }
+
+    pub async fn execute(&self, part: Part, statement: &'static str) -> Result<()> {
+        self.file(part).run(move |connection| Ok(connection.execute_batch(statement)?)).await
     }
 
     pub fn buffered_keys(&self, part: Part, ranges: impl Iterator<Item = RangeInclusive<Key>>) -> Vec<Key> {
@@ -109,10 +119,9 @@ impl Sqlite {
     pub async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;
-        for file in [&self.ledger, &self.index] {
+        for part in [Part::Ledger, Part::Index] {
             // Without waiting, as this may be a command beside a busy server.
-            let empty_log = "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)";
-            file.run(move |connection| Ok(connection.execute_batch(empty_log)?)).await.ok();
+            self.execute(part, "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)").await.ok();
         }
     }
 }
@@ -132,11 +141,14 @@ pub fn create_private(path: &Path) -> std::io::Result<()> {
     std::fs::File::options().write(true).create_new(true).mode(0o600).open(path).map(drop)
 }
 
-async fn migrate(path: &Path, migrator: Migrator) -> Result<()> {
+async fn migrate(path: &Path, migrator: Migrator, opening: Opening) -> Result<()> {
     if !path.exists() {
         create_private(path)?;
     }
     let mut connection = options(path).journal_mode(SqliteJournalMode::Wal).connect().await?;
+    if opening == Opening::MustBeUpToDate && super::has_migrations_to_run(&migrator, &mut connection).await? {
+        return Err(Error::NeedsUpgrade);
+    }
     migrator.run_direct(None, &mut connection, false).await?;
     Ok(connection.close().await?)
 }

@@ -21,9 +21,20 @@ pub fn commit(connection: &mut Connection, writes: &Writes, keys: &KeyBuffer) ->
     applied
 }
 
+/// Runs all but the held-back keys, and rolls back.
+pub fn rehearse(connection: &mut Connection, writes: &Writes, keys: &KeyBuffer) -> Result<()> {
+    let tx = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    run(&tx, writes, keys)
+}
+
 fn apply(connection: &mut Connection, writes: &Writes, keys: &KeyBuffer) -> Result<()> {
     let tx = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for (bulk, values) in writes.bulks.iter().filter(|(bulk, _)| !keys.holds_back(bulk)) {
+    run(&tx, writes, keys)?;
+    if writes.skips_key_buffer { Ok(tx.commit()?) } else { keys.commit(tx, writes) }
+}
+
+fn run(tx: &Connection, writes: &Writes, keys: &KeyBuffer) -> Result<()> {
+    for (bulk, values) in writes.bulks.iter().filter(|(bulk, _)| writes.skips_key_buffer || !keys.holds_back(bulk)) {
         let mut statement = tx.prepare_cached(&text(bulk))?;
         for row in values.chunks(bulk.columns.len()) {
             let matched = match bulk.action {
@@ -35,17 +46,17 @@ fn apply(connection: &mut Connection, writes: &Writes, keys: &KeyBuffer) -> Resu
             }
         }
     }
-    keys.commit(tx, writes)
+    Ok(())
 }
 
 fn text(bulk: &Bulk) -> String {
     let (table, all) = (bulk.table, bulk.columns.len());
     let pairs = |range| bulk.pairs(range, "", |index| format!("?{}", index + 1));
     match bulk.action {
-        Action::Insert(on_conflict) => {
+        Action::Insert(_) | Action::Overwrite => {
             let (columns, slots) = (bulk.columns.join(", "), vec!["?"; all].join(", "));
             // OR FAIL spares a statement journal: any failure rolls the whole transaction back anyway.
-            format!("INSERT OR FAIL INTO {table} ({columns}) VALUES ({slots}) {on_conflict}")
+            format!("INSERT OR FAIL INTO {table} ({columns}) VALUES ({slots}) {}", bulk.on_conflict())
         }
         Action::Replace => {
             let (set, keys) = (pairs(2..all).join(", "), pairs(0..2).join(" AND "));

@@ -25,6 +25,8 @@ pub type Key = [i64; 3];
 pub const CAPACITY: usize = 128 * 1024;
 const SMALLEST_SWEEP: usize = 32;
 const ROWS_PER_TRIM: i64 = 128;
+/// Of `Entry`, which postcard packs by position.
+const FORMAT: i64 = 1;
 const FIRST: Key = [i64::MIN; 3];
 
 #[derive(Clone, Copy)]
@@ -86,6 +88,20 @@ struct Entry {
     added: Vec<Key>,
 }
 
+impl Entry {
+    fn read(format: i64, packed: &[u8]) -> Result<Self> {
+        if format != FORMAT {
+            return Err(Error::Corrupt("a key log of another format"));
+        }
+        Ok(postcard::from_bytes(packed)?)
+    }
+}
+
+/// The keys that a row of `key_log` added.
+pub fn added_by(format: i64, packed: &[u8]) -> Result<Vec<Key>> {
+    Ok(Entry::read(format, packed)?.added)
+}
+
 impl KeyBuffer {
     /// Drains are not logged, so a key may come back that is in the table too.
     pub fn load(connection: &Connection, table: KeyTable, capacity: usize) -> Result<Self> {
@@ -93,10 +109,11 @@ impl KeyBuffer {
         let (logged, lap_began, swept) = (trimmed, trimmed, trimmed);
         let mut sweep =
             Sweep { from: FIRST, logged, added_at: Instant::now(), lap_began, logged_this_lap: 0, swept, trimmed };
-        let (mut keys, mut log) = (BTreeSet::new(), connection.prepare("SELECT id, entry FROM key_log ORDER BY id")?);
+        let mut keys = BTreeSet::new();
+        let mut log = connection.prepare("SELECT id, format, entry FROM key_log ORDER BY id")?;
         for row in log.query_map([], |row| row.try_into())? {
-            let (id, packed): (i64, Vec<u8>) = row?;
-            let Entry { swept, deleted, added } = postcard::from_bytes(&packed)?;
+            let (id, format, packed): (i64, i64, Vec<u8>) = row?;
+            let Entry { swept, deleted, added } = Entry::read(format, &packed)?;
             sweep.logged = id;
             if let Some((from, next)) = swept {
                 keys.extract_if((Included(from), next.map_or(Unbounded, Excluded)), |_| true).for_each(drop);
@@ -157,8 +174,11 @@ impl KeyBuffer {
             }
         }
         sweep.logged_this_lap += entry.deleted.len() + entry.added.len();
-        tx.prepare_cached("INSERT INTO key_log VALUES (?, ?)")?
-            .execute((sweep.logged, postcard::to_stdvec(&entry)?))?;
+        tx.prepare_cached("INSERT INTO key_log (id, format, entry) VALUES (?, ?, ?)")?.execute((
+            sweep.logged,
+            FORMAT,
+            postcard::to_stdvec(&entry)?,
+        ))?;
         self.finish(tx, sweep, entry.added, &gone)
     }
 

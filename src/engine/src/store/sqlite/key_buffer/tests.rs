@@ -24,7 +24,7 @@ fn logged(connection: &Connection) -> i64 {
 fn no_key_is_lost_or_taken_twice_across_failures_and_restarts() {
     for seed in 0..3 {
         let (mut random, mut connection) = (StdRng::seed_from_u64(seed), Connection::open_in_memory().unwrap());
-        let schema = "PRAGMA foreign_keys = ON; CREATE TABLE key_log (id INTEGER PRIMARY KEY, entry);
+        let schema = "PRAGMA foreign_keys = ON; CREATE TABLE key_log (id INTEGER PRIMARY KEY, format, entry);
                 CREATE TABLE keys (high, low, id, PRIMARY KEY (high, low)) WITHOUT ROWID;
                 CREATE TABLE doomed (id REFERENCES key_log DEFERRABLE INITIALLY DEFERRED)";
         connection.execute_batch(schema).unwrap();
@@ -81,4 +81,13 @@ fn no_key_is_lost_or_taken_twice_across_failures_and_restarts() {
         }
         assert_eq!(stored(&connection), live);
     }
+}
+
+#[test]
+fn a_log_entry_keeps_its_stored_bytes() {
+    let entry = Entry { swept: Some(([1, 2, 3], Some([4, 5, 6]))), deleted: vec![[7, 8, 9]], added: vec![[-1, 64, 0]] };
+    let stored = [1, 2, 4, 6, 1, 8, 10, 12, 1, 14, 16, 18, 1, 1, 0x80, 1, 0];
+    assert_eq!(postcard::to_stdvec(&entry).unwrap(), stored);
+    assert_eq!(added_by(1, &stored).unwrap(), entry.added);
+    assert!(added_by(2, &stored).is_err());
 }
