@@ -13,13 +13,13 @@ use crate::sender::{Kind, Merchant, Sender};
 use crate::wire::{Connection, Handler, Message, Reply};
 
 const CONNECTIONS: usize = 64;
-pub const EVENT_BYTES: usize = 390;
+const EVENT_BYTES: usize = 390;
 const SLOW: Duration = Duration::from_millis(250);
 
 static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 /// A `transaction.paid` of exactly `bytes`, with random ids, that carries the time when it was made.
-pub fn event(transaction_id: &str, bytes: usize) -> String {
+fn event(transaction_id: &str, bytes: usize) -> String {
     let (sent, [a, b]) = (START.elapsed().as_micros(), rand::random::<[u64; 2]>());
     let start = format!(
         r#"{{"event":"transaction.paid","transactionId":"{transaction_id}","sent":"{sent:012}","status":"paid","amountCents":15000,"feeCents":99,"netCents":14901,"paidAt":1798000000000,"endToEndId":"E00000000202701021200{:011x}","externalRef":"{b:016x}","payer":{{"name":"Pessoa de Exemplo","document":"00000000191","documentType":"cpf"}},"x":""#,

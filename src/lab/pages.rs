@@ -173,6 +173,14 @@ async fn time_at_rest(small: &[Read], large: &[Read]) -> Result<Vec<[Samples; 2]
     Ok(times)
 }
 
+/// In seconds, beside the running server.
+async fn time_command(bench: &Bench, name: &str) -> Result<u64> {
+    let started = Instant::now();
+    let output = tokio::process::Command::from(bench.installation.command(&[name])?).output().await?;
+    ensure!(output.status.success(), "{name} failed: {}", String::from_utf8_lossy(&output.stdout));
+    Ok(started.elapsed().as_secs())
+}
+
 /// `small` is a second installation, with `SMALL` deliveries, and its largest merchant.
 pub async fn measure(
     bench: &Bench,
@@ -190,9 +198,12 @@ pub async fn measure(
     let grown = bench.installation.number("SELECT count(*) FROM deliveries").await?;
     let at_rest = time_at_rest(&reads(small.0, &small.1.id).await?, &large).await?;
 
+    let (verify, reindex) = (time_command(bench, "verify").await?, time_command(bench, "reindex").await?);
+
     let mut report = format!("{stored} stored, {bytes} bytes each\n  steady:        {steady}");
     report +=
         &format!("\n  flood:         {throughput}\n  with a reader: {with_reader}\n  at rest:       {grown} stored");
+    report += &format!("\n  commands:      verify {verify} s, reindex {reindex} s");
     let (of_small, flooded) = (format!("of {SMALL}'s"), format!("in flood ({})", in_flood[0].micros.len()));
     report += &format!("\n  {:<34}{:>16}{of_small:>16}{flooded:>16}{:>8}", "p50 and p99, ms", "at rest", "KB");
     for (((name, _), [small, large]), in_flood) in large.iter().zip(at_rest).zip(in_flood) {

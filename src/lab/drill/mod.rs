@@ -1,7 +1,8 @@
-//! The fault drill: publish through kills, freezes and database crashes, then audit the receivers' log.
+//! The fault drill: publish through kills, freezes and database crashes, then audit the receivers' log and the money.
 
 mod audit;
 mod receivers;
+mod stories;
 
 use std::cell::{Cell, RefCell};
 use std::os::unix::process::ExitStatusExt;
@@ -15,7 +16,6 @@ use rand::{Rng, SeedableRng};
 use tokio::time::{sleep, timeout};
 
 use self::receivers::Receivers;
-use crate::load::{EVENT_BYTES, event};
 use crate::process::Process;
 use crate::sender::{Installation, KEY, Kind, Merchant, Sender};
 use crate::wire::{self, Connection};
@@ -88,9 +88,18 @@ async fn drill(kind: Kind, events: usize, faults: usize, seed: u64) -> Result<St
     }
     let seconds = started.elapsed().as_secs();
     let findings = audit::audit(&sender, &merchants, &cluster.accepted.take(), &receivers.log(), faults > 0).await?;
+    let transactions = stories::audit(&sender, &merchants, events).await?;
+    let verified = tokio::process::Command::from(cluster.installation.command(&["verify"])?).output().await?;
+    ensure!(
+        verified.status.success(),
+        "verify failed: {}",
+        String::from_utf8([verified.stdout, verified.stderr].concat())?
+    );
     drop(cluster.nodes);
     cluster.installation.remove().await?;
-    Ok(format!("{events} events in {seconds} s through {injected}; {findings}"))
+    Ok(format!(
+        "{events} events in {seconds} s through {injected}; {findings}; {transactions} transactions and every balance right"
+    ))
 }
 
 impl Cluster {
@@ -118,7 +127,7 @@ impl Cluster {
                 sleep(Duration::from_millis(10)).await;
             }
             let head = format!("{}Idempotency-Key: {number}\r\n", merchants[number % merchants.len()].head);
-            let body = event(&number.to_string(), EVENT_BYTES);
+            let body = stories::event(number);
             loop {
                 let url = {
                     let nodes = self.nodes.borrow();

@@ -55,7 +55,7 @@ impl Receivers {
     }
 
     fn receive(&self, request: &Message<'_>) -> Option<Reply> {
-        let number: usize = request.text_after(r#""transactionId":""#)?.parse().ok()?;
+        let number: usize = request.text_after(r#""number":""#)?.parse().ok()?;
         let merchant: usize = request.subject.rsplit('/').next()?.parse().ok()?;
         let signature =
             infi_signature(self.secrets.lock().get(merchant)?, request.header("x-infi-timestamp")?, request.body);
