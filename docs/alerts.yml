@@ -30,3 +30,11 @@ groups:
         expr: sum(increase(infi_events_published_total[30m])) == 0
         annotations:
           summary: The platform has published nothing for half an hour.
+      - alert: WebhooksChangesSetAside
+        expr: max(infi_changes_set_aside) > 0
+        annotations:
+          summary: A merchant's balance or lists are incomplete. The log has the cause; then run `infi-webhooks reindex`.
+      - alert: WebhooksConflictingPayment
+        expr: max(delta(infi_conflicting_payments[1h])) > 0
+        annotations:
+          summary: Two payments came under one transactionId, and only the first is in the balance.
