@@ -44,10 +44,11 @@ pub fn story(random: &mut StdRng, at: Millis) -> Vec<(Millis, String)> {
             "created" | "failed" => format!(",{party}"),
             _ => format!(r#","netCents":{},"paidAt":{at},"endToEndId":"{end_to_end}",{party}"#, amount - fee),
         };
-        let refund = if status == "partially_refunded" {
-            format!(r#","refundedAmountCents":{}"#, amount / 3)
-        } else {
-            String::new()
+        let refund_id = format!(r#","refundEndToEndId":"D{}""#, &end_to_end[1..]);
+        let refund = match status {
+            "partially_refunded" => format!(r#","refundedAmountCents":{}{refund_id}"#, amount / 3),
+            "refunded" => refund_id,
+            _ => String::new(),
         };
         let text = format!(
             r#"{{"event":"{event}","transactionId":"tx_{id}","status":"{status}","amountCents":{amount},"feeCents":{fee},"externalRef":"{reference}"{details}{refund},"sample":true}}"#

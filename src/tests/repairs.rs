@@ -160,10 +160,13 @@ async fn a_change_that_was_set_aside_outlives_its_event(db: Db) {
         ),
     };
     app.db.run(refuse).await;
-    api.deliver(with(paid("t"), json!({ "status": "pago ✓" }))).await;
+    api.deliver(with(paid("t"), json!({ "status": "pago ✓", "endToEndId": "E1" }))).await;
     api.get("/v1/balance").await.expect(503);
     let overview = Browser::as_role(&api, "viewer").await.get("/").await.text;
     assert!(overview.contains("podem estar incompletos") && !overview.contains("Todos os Pix pagos foram notificados"));
+
+    let search = Browser::as_staff(&app, "support").await.get("/suporte?busca=E1").await.text;
+    assert!(search.contains("ainda não entraram na busca") && !search.contains("Nunca publicado"));
 
     // While the cause stays, so does the error, and nothing piles up.
     let set_aside = api.metric("infi_changes_set_aside").await;

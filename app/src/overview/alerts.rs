@@ -10,7 +10,7 @@ use crate::server;
 use crate::ui::{Tone, link, notice};
 
 const INCOMPLETE: &str = "Por uma falha nossa, as listas e os totais desta conta podem estar incompletos. \
-    Os eventos continuam guardados, e o envio dos webhooks não foi afetado. Contate o suporte.";
+    O envio dos webhooks continua normalmente. Contate o suporte.";
 
 pub async fn banner() -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;

@@ -47,7 +47,7 @@ pub async fn overview(here: Place) -> Result<AnyView, Failure> {
 fn unnotified(overview: &Overview) -> AnyView {
     if overview.unnotified == 0 && overview.is_incomplete {
         return notice(
-            Tone::Pending,
+            Tone::Neutral,
             view! { <b>"Não foi possível conferir se todos os Pix pagos foram notificados."</b> },
         );
     } else if overview.unnotified == 0 {

@@ -93,7 +93,7 @@ fn conflict(other_id: String) -> AnyView {
         <p>{id_with_copy(other_id)}</p>
         <p>"Só o pagamento abaixo conta no saldo. Peça ao suporte da INFI que confira o outro."</p>
     };
-    notice(Tone::Pending, content)
+    notice(Tone::Failed, content)
 }
 
 fn summary((payment, refunds): (Transaction, Vec<Refund>)) -> AnyView {

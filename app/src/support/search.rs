@@ -20,7 +20,7 @@ fn expired() -> String {
     )
 }
 
-pub fn results(Finding { leads, has_more, merchants, is_expired_id }: Finding) -> AnyView {
+pub fn results(Finding { leads, has_more, merchants, is_expired_id, is_incomplete }: Finding) -> AnyView {
     if !leads.is_empty() || !merchants.is_empty() {
         let cut = has_more
             .then(|| notice(Tone::Neutral, "Há mais transações com esse identificador. Abra a conta e busque nela."));
@@ -28,6 +28,9 @@ pub fn results(Finding { leads, has_more, merchants, is_expired_id }: Finding) -
             .into_any()
     } else if is_expired_id {
         empty_state("Histórico expirado", expired(), None)
+    } else if is_incomplete {
+        let hint = "Há eventos guardados que ainda não entraram na busca, e este pode ser um deles. Peça à operação que rode o reindex.";
+        empty_state("Não encontrado, por enquanto", hint, None)
     } else {
         let hint = "Nenhuma conta, transação ou evento tem esse identificador. Se ele está certo, a plataforma de pagamentos não nos enviou o evento.";
         empty_state("Nunca publicado", hint, None)

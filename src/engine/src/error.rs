@@ -67,6 +67,10 @@ impl From<rusqlite::Error> for Error {
         use rusqlite::ErrorCode::{ConstraintViolation, TooBig};
         match error.sqlite_error() {
             Some(code) if code.extended_code == rusqlite::ffi::SQLITE_CONSTRAINT_PRIMARYKEY => Self::Stale,
+            // SQLite's sums turn into floats past 64 bits, and a strict table then refuses them.
+            Some(code) if code.extended_code == rusqlite::ffi::SQLITE_CONSTRAINT_DATATYPE => {
+                Self::BadRow(format!("a total overflows ({error})"))
+            }
             Some(code) if matches!(code.code, ConstraintViolation | TooBig) => Self::BadRow(error.to_string()),
             _ => Self::Database(error.to_string()),
         }

@@ -25,7 +25,6 @@ pub type Standing = (i64, Option<i64>);
 pub const UNMATCHED: Standing = (-1, None);
 
 #[derive(Serialize, Deserialize)]
-#[expect(clippy::large_enum_variant, reason = "changes are read one at a time, and never collected")]
 pub enum Change<'a> {
     Published {
         merchant: i64,

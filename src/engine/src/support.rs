@@ -48,6 +48,8 @@ pub struct Finding {
     pub merchants: Vec<view::Merchant>,
     /// The text is an event's or a delivery's id from before the history begins.
     pub is_expired_id: bool,
+    /// Some change was set aside, so an event may be stored and not be found.
+    pub is_incomplete: bool,
 }
 
 fn reveal_hash(scope: &Scope, delivery: DeliveryId) -> Vec<u8> {
@@ -103,6 +105,7 @@ impl Engine {
             leads,
             has_more,
             is_expired_id: event_meant_by(search).is_some_and(|event| event.0 < self.horizon()),
+            is_incomplete: self.store.set_aside_count().await? > 0,
         })
     }
 

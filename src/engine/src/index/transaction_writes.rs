@@ -46,6 +46,10 @@ pub struct TransactionWrites {
 }
 
 impl TransactionWrites {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { rows: Vec::with_capacity(rows), ..Self::default() }
+    }
+
     /// Reconcilers will get it in their next sweep.
     pub fn save_as_changed_now(&mut self, row: TransactionRow, existing: Existing) {
         self.rows.push(Saved { row, existing, is_changed_now: true });
@@ -89,6 +93,7 @@ impl TransactionWrites {
         let first_stamp = progress.stamp;
         let mut changes_by_merchant = FxHashMap::<i64, i64>::default();
         self.rows.sort_by_cached_key(|saved| saved.row.id);
+        writes.expect_new_transactions(self.rows.iter().filter(|saved| saved.existing == Existing::No).count());
         for Saved { mut row, existing, is_changed_now } in self.rows {
             if is_changed_now {
                 let earlier = changes_by_merchant.entry(row.merchant_id).or_default();

@@ -53,7 +53,7 @@ impl TransactionChanges {
     /// `known` holds those of the transactions that are stored.
     pub fn write(self, known: Vec<TransactionRow>, progress: &mut IndexProgress, writes: &mut Writes) -> Result<()> {
         let known: HashMap<_, _> = known.iter().map(|row| ((row.merchant_id, &*row.transaction_id), row)).collect();
-        let (mut rows, mut totals) = (TransactionWrites::default(), GroupTotals::default());
+        let (mut rows, mut totals) = (TransactionWrites::with_capacity(self.0.len()), GroupTotals::default());
         for ((merchant, transaction_id), changes) in self.0 {
             let before = known.get(&(merchant, &*transaction_id)).copied();
             let first_event = changes.statements.first().map(|statement| statement.event);

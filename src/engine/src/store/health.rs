@@ -60,6 +60,9 @@ impl Writes {
     }
 }
 
+/// R$ 100 trillion. One merchant's absurd totals must not overflow a query that lists them all.
+const MOST_CENTS_PER_GROUP: i64 = 10_000_000_000_000_000;
+
 #[derive(FromRow)]
 pub struct TroubleRow {
     #[sqlx(flatten)]
@@ -78,10 +81,12 @@ impl Store {
         sql("SELECT h.*,
                 (SELECT CAST(coalesce(sum(total), 0) AS BIGINT) FROM delivery_groups
                     WHERE merchant_id = h.merchant_id AND state = 0) AS backlog,
-                (SELECT CAST(coalesce(sum(amount_cents), 0) AS BIGINT) FROM transaction_groups
+                (SELECT CAST(coalesce(sum(CASE WHEN amount_cents < $1 THEN amount_cents ELSE $1 END), 0) AS BIGINT)
+                    FROM transaction_groups
                     WHERE merchant_id = h.merchant_id AND unnotified = 1) AS unnotified_cents
             FROM health h WHERE is_failing = 1 AND EXISTS (SELECT 1 FROM webhooks WHERE target_id = h.target_id)
             ORDER BY unnotified_cents DESC, backlog DESC, target_id LIMIT 50")
+        .bind(MOST_CENTS_PER_GROUP)
         .all(self)
         .await
     }

@@ -119,6 +119,13 @@ static ADDED_TOTALS: Bulk = Bulk {
 static SET_TOTALS: Bulk = Bulk { action: Action::Overwrite, ..ADDED_TOTALS };
 
 impl Writes {
+    /// Their values take megabytes, and growing by doubling would leave as much again with the allocator.
+    pub fn expect_new_transactions(&mut self, count: usize) {
+        if count > 0 {
+            self.values_of(&NEW_TRANSACTIONS).reserve_exact(count * NEW_TRANSACTIONS.columns.len());
+        }
+    }
+
     pub fn save_transaction(&mut self, row: TransactionRow, existing: Existing) {
         let cells = row![
             row.id,
