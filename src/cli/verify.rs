@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use infi_engine::{Database, Indexer, Reindexed, Report};
 
+use super::installation;
 use super::options::Options;
-use super::{data_dir, installation};
 
 pub async fn verify(options: &Options) -> Result<()> {
     let engine = installation::open(options).await?;
@@ -20,8 +20,7 @@ pub async fn verify(options: &Options) -> Result<()> {
 
 pub async fn reindex(options: &Options) -> Result<()> {
     let is_sqlite = matches!(options.database()?, Database::Sqlite(_));
-    let engine = installation::open(options).await?;
-    let lock = if is_sqlite { data_dir::try_lock(&options.data_dir)? } else { None };
+    let (engine, lock) = installation::open_and_hold(options).await?;
     let indexer = if is_sqlite && lock.is_none() { Indexer::RunningServer } else { Indexer::ThisProcess };
     let Reindexed { found, replayed, left } = engine.reindex(indexer).await?;
     engine.stop().await;

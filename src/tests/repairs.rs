@@ -202,6 +202,102 @@ async fn a_journal_row_that_can_not_be_read_affects_only_its_merchants(db: Db) {
     assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 0);
     assert_eq!(api.balance().await, 950);
     app.assert_consistent().await;
+
+    // Once its events may have expired, nothing can tell what it held.
+    let unreadable = "INSERT INTO set_aside (id, merchant_id, subject, cause, format, changes)
+        SELECT id, merchant_id, 'unknown', 'damaged', 99, payload FROM events WHERE merchant_id = 1";
+    app.db.run(unreadable).await;
+    app.advance(60 * DAY);
+    eventually("the purge", async || (app.db.count("events").await == 0).then_some(())).await;
+    assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 1);
+    api.get("/v1/balance").await.expect(503);
+}
+
+async fn damaged_statements_never_cost_money_that_only_the_row_knows(db: Db) {
+    let app = App::start(db).await;
+    let api = app.merchant("a").await;
+    let payment = |id| with(paid(id), json!({ "endToEndId": "E1" }));
+    for event in
+        [payment("t"), payment("disputed"), event("transaction.dispute", "disputed"), event("invoice.paid", "i")]
+    {
+        api.publish(event).await;
+    }
+    app.advance(30 * DAY);
+    let own_members = json!({ "amountCents": 25, "netCents": 25, "refundedAmountCents": 25, "endToEndId": "D1" });
+    api.publish(with(event("transaction.partially_refunded", "t"), own_members)).await;
+    api.publish(json!({ "event": "transaction.chargeback", "transactionId": "t", "status": "chargeback" })).await;
+    app.advance(30 * DAY);
+    eventually("the purge", async || (app.db.count("events").await == 2).then_some(())).await;
+    assert_eq!(api.balance().await, 950 - 50);
+
+    let garbage = if app.db.url.is_some() { r"'\xff'" } else { "x'ff'" };
+    app.db.run(&format!("UPDATE transactions SET statements = {garbage}")).await;
+    assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 0);
+    assert_eq!(api.balance().await, 950 - 50);
+    assert_has(&api.transaction("t").await, json!({ "amountCents": 1000, "endToEndId": "E1", "status": "chargeback" }));
+
+    // Its columns disagree, and nothing tells which is right.
+    app.db
+        .run(&format!("UPDATE transactions SET statements = {garbage}, net_cents = 1 WHERE transaction_id = 't'"))
+        .await;
+    assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 1);
+    assert_eq!(api.balance().await, 950 - 50);
+}
+
+async fn a_transaction_that_got_a_second_row_is_counted_once_again(db: Db) {
+    let (program, _server, api, _receiver) = installation(&db).await;
+    db.run("DELETE FROM search_keys WHERE group_id = 0").await;
+    api.publish(with(paid("t"), json!({ "endToEndId": "E1", "externalRef": "later" }))).await;
+    assert_eq!(api.balance().await, 1500 + 950);
+    program.fails(&["verify"], "transaction t: it has more than one row").await;
+    program.run(&["reindex"]).await.unwrap();
+    assert_eq!((api.balance().await, api.transaction_ids("search=later").await), (json!(1500), json!(["t"])));
+    assert_eq!(list(&api.deliveries("transactionId=t").await).len(), 4);
+}
+
+async fn reindex_ends_no_incident(db: Db) {
+    let app = App::start(db).await;
+    let (api, receiver, _) = app.shop("a", 200).await;
+    let older = api.deliver(paid("older")).await;
+    app.advance(SECOND);
+    receiver.answer(500);
+    let newer = api.deliver(paid("newer")).await;
+    for (wait, attempts) in [(MINUTE, 2), (5 * MINUTE, 3)] {
+        app.advance(wait);
+        api.again(&newer, attempts).await;
+    }
+    api.resend(&older).await.expect(200);
+    for damage in ["UPDATE health SET failures = failures", "DELETE FROM health"] {
+        api.balance().await;
+        app.db.run(damage).await;
+        app.engine.reindex(Indexer::RunningServer).await.unwrap();
+        assert_eq!(app.db.count("health WHERE is_failing = 1 AND failures = 4").await, 1, "{damage}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn one_merchants_lasting_damage_holds_up_no_other() {
+    let app = App::start(Db::sqlite()).await;
+    let [mended, damaged, other] = [app.merchant("a").await, app.merchant("b").await, app.merchant("c").await];
+    for api in [&mended, &damaged] {
+        api.publish(paid("t")).await;
+        api.balance().await;
+    }
+    let damage = "UPDATE transactions SET external_ref = CAST(x'ff' AS TEXT);
+        UPDATE events SET payload = x'ff' WHERE merchant_id = 2";
+    app.db.run(damage).await;
+    for api in [&mended, &damaged, &other] {
+        api.publish(paid("t")).await;
+    }
+    assert_eq!(other.balance().await, 950);
+    mended.get("/v1/balance").await.expect(503);
+
+    app.db.run("UPDATE transactions SET external_ref = NULL").await;
+    for _ in 0..3 {
+        assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 2);
+    }
+    assert_eq!(mended.balance().await, 950);
+    damaged.get("/v1/balance").await.expect(503);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -215,6 +311,9 @@ on_both!(
     verify_names_each_kind_of_damage_and_reindex_repairs_it,
     reindex_rebuilds_all_that_is_derived_with_no_server,
     both_commands_run_beside_heavy_traffic,
+    damaged_statements_never_cost_money_that_only_the_row_knows,
+    a_transaction_that_got_a_second_row_is_counted_once_again,
+    reindex_ends_no_incident,
     a_total_that_overflows_stops_no_other_merchant,
     a_change_that_was_set_aside_outlives_its_event,
     a_journal_row_that_can_not_be_read_affects_only_its_merchants,

@@ -15,6 +15,8 @@ pub const MAX_BYTES: usize = 256 * 1024;
 pub const MAX_DEPTH: usize = 64;
 /// R$ 100 billion.
 pub const MAX_CENTS: i64 = 10_000_000_000_000;
+/// Eight times what a Pix code may hold. A longer one is only delivered, as a part of it would be no use.
+const MAX_PIX_PAYLOAD_BYTES: usize = 4096;
 /// From the start of 2001 to the end of 2200.
 const PLAUSIBLE_TIMES: Range<Millis> = 978_307_200_000..7_289_654_400_000;
 const TEN_DIGITS: Range<i64> = 1_000_000_000..10_000_000_000;
@@ -130,7 +132,7 @@ impl<'a> Members<'a> {
             paid_at: self.time("paidAt")?.and_then(Time::millis),
             end_to_end_id: self.loose_text("endToEndId"),
             external_ref: self.loose_text("externalRef"),
-            pix_payload: self.whole_text("pixPayload"),
+            pix_payload: self.whole_text("pixPayload").filter(|code| code.len() <= MAX_PIX_PAYLOAD_BYTES),
             expires_at: self.time("expiresAt").ok().flatten().and_then(Time::seconds),
         };
         Ok(Statement {

@@ -50,6 +50,9 @@ impl From<Error> for Problem {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
+        if matches!(error, sqlx::Error::ColumnDecode { .. }) {
+            return Self::Corrupt("a column's value");
+        }
         let postgres =
             error.as_database_error().and_then(|error| error.try_downcast_ref::<sqlx::postgres::PgDatabaseError>());
         // The message alone: a detail may quote a row.
@@ -90,7 +93,7 @@ impl From<postcard::Error> for Error {
 }
 
 impl From<tokio::task::JoinError> for Error {
-    fn from(_: tokio::task::JoinError) -> Self {
-        Self::Stopped
+    fn from(error: tokio::task::JoinError) -> Self {
+        if error.is_panic() { Self::Corrupt("a value made the program panic") } else { Self::Stopped }
     }
 }

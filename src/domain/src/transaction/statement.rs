@@ -72,7 +72,7 @@ impl Statement {
         }
     }
 
-    /// With no `family` given it is a Pix, unless its status is one that only a withdrawal has.
+    /// With no `family` given it is a Pix, unless its status starts with `transfer_`.
     pub fn of_record(family: Option<Family>, status: String) -> Self {
         let implied = if status.starts_with("transfer_") { Family::Withdrawal } else { Family::Pix };
         Self { source: Source::Record, ..Self::of_event(family.unwrap_or(implied), "", status) }

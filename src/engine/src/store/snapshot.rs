@@ -43,6 +43,15 @@ impl StoredEvent {
     }
 }
 
+/// A transaction with several rows, and the keys of two of them.
+#[derive(FromRow)]
+pub struct RepeatedTransaction {
+    pub merchant_id: i64,
+    pub transaction_id: String,
+    pub first: i64,
+    pub last: i64,
+}
+
 #[derive(FromRow)]
 pub struct RoutedEvent {
     pub id: i64,
@@ -154,6 +163,12 @@ impl Snapshot {
         select_transactions(&format!("WHERE id > $1 ORDER BY id LIMIT {CHUNK}")).bind(after).all(self).await
     }
 
+    pub async fn repeated_transactions(&mut self) -> Result<Vec<RepeatedTransaction>> {
+        let select = sql("SELECT merchant_id, transaction_id, min(id) AS first, max(id) AS last FROM transactions
+            GROUP BY merchant_id, transaction_id HAVING count(*) > 1");
+        select.all(self).await
+    }
+
     pub async fn transaction_groups(&mut self) -> Result<Vec<CountedTransactions>> {
         sql("SELECT * FROM transaction_groups").all(self).await
     }
@@ -230,13 +245,24 @@ impl Snapshot {
         within(sql(format!("{ATTEMPT_RESULTS} WHERE delivery_id BETWEEN $1 AND $2")), deliveries).all(self).await
     }
 
-    /// The first attempts that got no 2xx, after the one with this delivery and number.
-    pub async fn failed_attempts_after(&mut self, (delivery, number): (i64, i64)) -> Result<Vec<AttemptResult>> {
+    /// Prepares `failed_attempts_after`.
+    pub async fn sort_failed_attempts(&mut self) -> Result<()> {
+        let select = format!(
+            "SELECT started_at AS id, failed.* FROM ({ATTEMPT_RESULTS} WHERE outcome NOT BETWEEN 200 AND 299) failed"
+        );
+        self.sort_by_id("failed_attempts", &select).await
+    }
+
+    /// The first attempts that got no 2xx, after the one with this start, delivery and number.
+    pub async fn failed_attempts_after(
+        &mut self,
+        [started_at, delivery, number]: [i64; 3],
+    ) -> Result<Vec<AttemptResult>> {
         let select = sql(format!(
-            "{ATTEMPT_RESULTS} WHERE (delivery_id, number) > ($1, $2) AND outcome NOT BETWEEN 200 AND 299
-            ORDER BY delivery_id, number LIMIT {CHUNK}"
+            "SELECT * FROM failed_attempts WHERE id >= $1 AND (id, delivery_id, number) > ($1, $2, $3)
+            ORDER BY id, delivery_id, number LIMIT {CHUNK}"
         ));
-        select.bind(delivery).bind(number).all(self).await
+        select.bind(started_at).bind(delivery).bind(number).all(self).await
     }
 
     /// Prepares `listed_deliveries`.

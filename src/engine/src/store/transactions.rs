@@ -93,6 +93,7 @@ pub(super) static NEW_TRANSACTIONS: Bulk = Bulk {
     action: Action::Insert(""),
 };
 static CHANGED_TRANSACTIONS: Bulk = Bulk { action: Action::Overwrite, ..NEW_TRANSACTIONS };
+static MERGED_TRANSACTIONS: Bulk = Bulk { table: "transactions", columns: &["id"], action: Action::Delete };
 static OTHER_REFERENCES: Bulk = Bulk {
     table: "other_references",
     columns: &["transaction_key", "reference"],
@@ -152,6 +153,11 @@ impl Writes {
             row.statements,
         ];
         self.push(if existing == Existing::No { &NEW_TRANSACTIONS } else { &CHANGED_TRANSACTIONS }, cells);
+    }
+
+    /// Only for a row that has been merged into another.
+    pub fn remove_transaction(&mut self, key: i64) {
+        self.push(&MERGED_TRANSACTIONS, row![key]);
     }
 
     pub fn add_other_reference(&mut self, transaction: i64, reference: String) {

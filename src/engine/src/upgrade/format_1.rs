@@ -4,7 +4,7 @@ use infi_domain::Millis;
 use infi_domain::event::Time;
 use infi_domain::party::PartyParts;
 use infi_domain::text;
-use infi_domain::transaction::{self, Details};
+use infi_domain::transaction::{self, Details, Source};
 use serde::Deserialize;
 
 use crate::journal;
@@ -146,6 +146,8 @@ impl Statement {
             Stage::Approved => "approved",
             Stage::Processing => "processing",
             Stage::Failed => "failed",
+            // Any unknown name with the status `paid` got this stage too, and `transaction.paid` had these members.
+            Stage::Paid if self.family == Family::Pix && [self.amount, self.net, self.paid_at].contains(&None) => "",
             Stage::Paid => "paid",
             Stage::Disputed => "dispute",
             Stage::PartlyRefunded => "partially_refunded",
@@ -162,6 +164,13 @@ impl Statement {
 impl Standing {
     pub fn converted_statements(&self) -> Vec<transaction::Statement> {
         let mut statements: Vec<_> = self.statements.iter().map(Statement::converted).collect();
+        // One that only looks like a second payment must not displace the first, or be taken for a conflict.
+        statements.sort_by_key(|statement| statement.event);
+        let mut payments = statements.iter_mut().filter(|statement| statement.source == Source::Payment);
+        if let Some(first) = payments.next() {
+            let others = payments.filter(|later| later.details.end_to_end_id != first.details.end_to_end_id);
+            others.for_each(|other| other.source = Source::OtherEvent);
+        }
         // An event of another family left no statement beside a record, and must still bar a new `PUT`.
         if self.has_event && self.statements.iter().all(|statement| statement.is_record) {
             statements.push(transaction::Statement::of_event(transaction::Family::Other, "", "unknown".to_owned()));
@@ -209,5 +218,41 @@ impl Standing {
     fn outranking<'a>(&'a self, newest: &'a Statement) -> &'a Statement {
         let is_later = |one: &&Statement| one.updated_at.is_none() && !one.is_record && one.stage > newest.stage;
         self.statements.iter().find(is_later).unwrap_or(newest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use infi_domain::transaction::Transaction;
+
+    use super::*;
+
+    fn with_status_paid(event: i64, end_to_end_id: &str, amount: i64) -> Statement {
+        Statement {
+            updated_at: Some(event),
+            stage: Stage::Paid,
+            refunded: None,
+            status: "paid".into(),
+            family: Family::Pix,
+            amount: Some(amount),
+            fee: None,
+            net: Some(amount),
+            paid_at: Some(1),
+            end_to_end_id: Some(end_to_end_id.into()),
+            external_ref: None,
+            _has_party: false,
+            event,
+            is_record: false,
+        }
+    }
+
+    #[test]
+    fn an_expired_event_that_only_looks_like_a_payment_does_not_become_one() {
+        let earlier_but_bare = Statement { paid_at: None, ..with_status_paid(1, "D0", 7) };
+        let statements = vec![with_status_paid(3, "D1", 2500), with_status_paid(2, "E1", 15990), earlier_but_bare];
+        let standing = Standing { statements, notice: Notice::Accepted, has_event: true };
+        let summary = Transaction::new(standing.converted_statements()).unwrap().into_summary();
+        assert_eq!((summary.balance(), summary.details.end_to_end_id.as_deref()), (15990, Some("E1")));
+        assert_eq!(summary.conflicting_end_to_end_id, None);
     }
 }

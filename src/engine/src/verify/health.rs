@@ -1,7 +1,7 @@
 //! Rebuilds each URL's health from its last success and the failures since.
 //!
 //! Health follows the order in which attempts were recorded, and the ledger keeps only their times. So `verify`
-//! doesn't judge it, and `reindex` replaces only a row that comes to another verdict.
+//! doesn't judge it, and `reindex` replaces only a row that has missed a success or an incident.
 
 use infi_domain::Millis;
 use infi_domain::health::Health;
@@ -50,8 +50,9 @@ impl Pass<'_> {
         }
 
         let patience = self.engine.settings.patience_with_failures();
-        let mut failures = self.snapshot.failed_attempts_after((-1, 0)).await?;
-        while let Some(last) = failures.last().map(|attempt| (attempt.delivery_id, attempt.number)) {
+        self.snapshot.sort_failed_attempts().await?;
+        let mut failures = self.snapshot.failed_attempts_after([-1; 3]).await?;
+        while let Some(last) = failures.last().map(|last| [last.started_at, last.delivery_id, last.number]) {
             for attempt in failures {
                 if let Some((replay, outcome)) =
                     replays.get_mut(&attempt.target_id).zip(Outcome::from_code(attempt.outcome))
@@ -67,8 +68,10 @@ impl Pass<'_> {
         let mut changed = Vec::new();
         for (target, mut replay) in replays {
             if let Some(before) = stored.get(&target).map(|row| row.health()) {
-                let verdict = |health: Health| (health.is_failing, health.last_success_at);
-                if verdict(before) == verdict(replay.health) {
+                // Only a success ends an incident. Its failures having expired doesn't.
+                let has_missed_a_success = replay.health.last_success_at > before.last_success_at;
+                let has_missed_an_incident = replay.health.is_failing && !before.is_failing;
+                if !has_missed_a_success && !has_missed_an_incident {
                     continue;
                 } else if before.is_failing || !replay.health.is_failing {
                     // It is not a new incident, so no one is told of it again.

@@ -3,10 +3,14 @@
 
 mod deliveries;
 mod health;
+mod links;
 mod pending;
 mod reindex;
 mod report;
 mod rollups;
+mod salvage;
+mod search;
+mod set_aside;
 mod totals;
 mod transactions;
 
@@ -61,6 +65,7 @@ impl<'a> Pass<'a> {
     async fn run(mut self) -> Result<Report> {
         let totals = self.check_transactions().await?;
         self.check_totals(totals).await?;
+        self.check_that_transactions_have_one_row().await?;
         self.check_that_events_have_transactions().await?;
         let last_successes = self.check_deliveries().await?;
         if self.mode == Mode::Repair {
@@ -69,21 +74,9 @@ impl<'a> Pass<'a> {
         Ok(self.report)
     }
 
-    async fn report_set_aside(&mut self) -> Result<()> {
-        let mut rows = self.snapshot.set_aside_after(-1).await?;
-        while let Some(last) = rows.last().map(|row| row.id) {
-            for row in rows {
-                let about = row.transaction_id.map_or(row.subject, |id| format!("transaction {id}"));
-                self.found(Kind::SetAside, row.merchant_id, format_args!("{about}: {}", row.cause));
-            }
-            rows = self.snapshot.set_aside_after(last).await?;
-        }
-        Ok(())
-    }
-
     fn found(&mut self, kind: Kind, merchant: i64, what: impl Display) {
         let merchant_ids = &self.merchant_ids;
-        self.report.add(kind, || match merchant_ids.get(&merchant) {
+        self.report.add(kind, merchant, || match merchant_ids.get(&merchant) {
             Some(id) => format!("{id}: {what}"),
             None => what.to_string(),
         });

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How many differences of one kind are described. All are counted.
 const EXAMPLES: usize = 20;
@@ -44,10 +44,14 @@ pub struct Report {
     /// Webhooks whose health `reindex` changed.
     pub health_rebuilt: u64,
     pub differences: BTreeMap<Kind, Differences>,
+    pub(super) merchants_with_wrong_money: BTreeSet<i64>,
 }
 
 impl Report {
-    pub(super) fn add(&mut self, kind: Kind, describe: impl FnOnce() -> String) {
+    pub(super) fn add(&mut self, kind: Kind, merchant: i64, describe: impl FnOnce() -> String) {
+        if matches!(kind, Kind::Balance | Kind::Transaction) {
+            self.merchants_with_wrong_money.insert(merchant);
+        }
         let differences = self.differences.entry(kind).or_default();
         differences.count += 1;
         if differences.examples.len() < EXAMPLES {
