@@ -16,7 +16,7 @@ CREATE TABLE transactions (
     changed_at BIGINT NOT NULL,
     -- What it adds to the merchant's balance.
     balance_cents BIGINT NOT NULL,
-    -- Its transaction.paid: 0 none, 1 awaited, 2 accepted by a webhook or expired.
+    -- Its transaction.paid: 0 none, 1 awaited, 2 accepted by a webhook (or expired in format 1), 3 expired.
     notice BIGINT NOT NULL,
     unnotified BIGINT NOT NULL,
     amount_cents BIGINT,

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use infi_domain::event::MAX_BYTES;
 use infi_domain::problem::Problem;
 use infi_domain::view::Receipt;
-use infi_engine::{Engine, Submission};
+use infi_engine::Engine;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -33,7 +33,7 @@ pub async fn publish(
     scope.caller().platform()?;
     let (parts, body) = request.into_parts();
     let body = read_body(body, MAX_BYTES).await?;
-    let submission = Submission::new(&scope, header(&parts.headers, "idempotency-key")?, &body)?;
+    let submission = engine.submission(&scope, header(&parts.headers, "idempotency-key")?, &body).await?;
     Ok((StatusCode::ACCEPTED, Json(engine.publish(vec![submission]).await?[0])))
 }
 
@@ -87,9 +87,8 @@ pub async fn publish_batch(
         let place = |problem: Problem| problem.within(&format!("events[{position}]"));
         infi_domain::text::line("merchantId", &item.merchant_id, 100).map_err(place)?;
         let scope = engine.scope(caller.clone(), Some(&item.merchant_id)).await.map_err(|error| place(error.into()))?;
-        submissions.push(
-            Submission::new(&scope, item.idempotency_key.as_deref(), item.payload.get().as_bytes()).map_err(place)?,
-        );
+        let submission = engine.submission(&scope, item.idempotency_key.as_deref(), item.payload.get().as_bytes());
+        submissions.push(submission.await.map_err(|error| place(error.into()))?);
     }
     Ok((StatusCode::ACCEPTED, Json(Receipts { events: engine.publish(submissions).await? })))
 }

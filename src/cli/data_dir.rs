@@ -43,7 +43,8 @@ pub fn write_private(path: &Path, text: &str) -> std::io::Result<()> {
 pub fn lock(folder: &Path) -> Result<File> {
     try_lock(folder)?.with_context(|| {
         format!(
-            "another infi-webhooks is already running on the data folder {}. Stop it first, or use PostgreSQL to run several",
+            "another infi-webhooks (`serve` or `reindex`) is already running on the data folder {}. \
+            Stop it first, or use PostgreSQL to run several",
             folder.display()
         )
     })

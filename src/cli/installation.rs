@@ -8,33 +8,22 @@ use infi_engine::{Database, Engine, Error, Opening};
 use super::data_dir;
 use super::options::Options;
 
+/// Only `serve` upgrades, as there is no way back from it, and a command may well be pointed at a backup.
 pub async fn open(options: &Options) -> Result<Engine> {
-    match open_as(options, Opening::MustBeUpToDate).await {
-        Err(error) if matches!(error.downcast_ref(), Some(Error::NeedsUpgrade)) => Ok(open_and_hold(options).await?.0),
-        opened => opened,
-    }
-}
-
-/// Also holds a SQLite folder, unless a server does. Only its holder may upgrade it.
-pub async fn open_and_hold(options: &Options) -> Result<(Engine, Option<File>)> {
-    let lock = match options.database()? {
-        Database::Sqlite(folder) => {
-            data_dir::require_installation(&folder).and_then(|()| data_dir::try_lock(&folder))?
-        }
-        Database::Postgres(_) => None,
-    };
-    let opening = if lock.is_some() { Opening::MustExist } else { Opening::MustBeUpToDate };
-    match open_as(options, opening).await {
-        Err(error) if matches!(error.downcast_ref(), Some(Error::NeedsUpgrade)) => Err(error).context(
-            "another infi-webhooks is running on the data folder. Stop it if it is an older version, or else wait",
-        ),
-        opened => Ok((opened?, lock)),
-    }
-}
-
-async fn open_as(options: &Options, opening: Opening) -> Result<Engine> {
     if let Database::Sqlite(folder) = options.database()? {
         data_dir::require_installation(&folder)?;
     }
-    Ok(Engine::open(options.settings(data_dir::keys(options, false)?)?, opening).await?)
+    match Engine::open(options.settings(data_dir::keys(options, false)?)?, Opening::MustBeUpToDate).await {
+        Err(error @ Error::NeedsUpgrade) => Err(error).context(
+            "this data is from an older version. Stop that version, back up, and run `infi-webhooks serve` until it listens",
+        ),
+        opened => Ok(opened?),
+    }
+}
+
+/// Holds a SQLite folder, unless a server does. Call it before `open`, which reads what a server would change.
+pub fn hold_if_free(options: &Options) -> Result<Option<File>> {
+    let Database::Sqlite(folder) = options.database()? else { return Ok(None) };
+    data_dir::require_installation(&folder)?;
+    data_dir::try_lock(&folder)
 }

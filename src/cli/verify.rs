@@ -13,14 +13,20 @@ pub async fn verify(options: &Options) -> Result<()> {
 
     print_differences(&report);
     print_extent(&report);
-    ensure!(report.count() == 0, "found {} differences: `infi-webhooks reindex` repairs them", report.count());
+    ensure!(
+        report.count() == 0,
+        "found {}. `infi-webhooks reindex` repairs what can be derived. If rows of the `transactions` table were \
+        deleted or edited, restore them from a backup first",
+        differences(&report)
+    );
     println!("Nothing differs.");
     Ok(())
 }
 
 pub async fn reindex(options: &Options) -> Result<()> {
     let is_sqlite = matches!(options.database()?, Database::Sqlite(_));
-    let (engine, lock) = installation::open_and_hold(options).await?;
+    let lock = installation::hold_if_free(options)?;
+    let engine = installation::open(options).await?;
     let indexer = if is_sqlite && lock.is_none() { Indexer::RunningServer } else { Indexer::ThisProcess };
     let Reindexed { found, replayed, left } = engine.reindex(indexer).await?;
     engine.stop().await;
@@ -31,14 +37,24 @@ pub async fn reindex(options: &Options) -> Result<()> {
         println!("\nStill wrong after the repairs:");
         print_differences(&left);
     }
-    ensure!(left.count() == 0, "{} differences are left: remove their cause, and run this again", left.count());
-    println!(
-        "Repaired {} differences, applied {replayed} changes that were set aside, and rebuilt the health of {} URLs.",
-        found.count(),
-        found.health_rebuilt
-    );
+    ensure!(left.count() == 0, "could not repair {}: remove the cause, and run this again", differences(&left));
+    println!("Repaired {}.", differences(&found));
+    if replayed > 0 {
+        println!("Applied {} that had been set aside.", counted(replayed, "change", "changes"));
+    }
+    if found.health_rebuilt > 0 {
+        println!("Rebuilt the health of {}.", counted(found.health_rebuilt, "URL", "URLs"));
+    }
     println!("Nothing differs now.");
     Ok(())
+}
+
+fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+fn differences(report: &Report) -> String {
+    counted(report.count(), "difference", "differences")
 }
 
 fn print_differences(report: &Report) {
@@ -53,8 +69,9 @@ fn print_differences(report: &Report) {
 }
 
 fn print_extent(report: &Report) {
-    println!("Checked {} transactions and {} deliveries.", report.transactions, report.deliveries);
+    let transactions = counted(report.transactions, "transaction", "transactions");
+    println!("Checked {transactions} and {}.", counted(report.deliveries, "delivery", "deliveries"));
     if report.unindexed_events > 0 {
-        println!("Not checked: {} events that were still waiting to be indexed.", report.unindexed_events);
+        println!("Not checked: {} still waiting to be indexed.", counted(report.unindexed_events, "event", "events"));
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use infi_domain::format::SAO_PAULO_OFFSET;
 use infi_domain::outcome::{Fault, Outcome};
 use infi_domain::{DAY, HOUR, MINUTE, Millis};
-use infi_engine::{Engine, Scope, Submission};
+use infi_engine::{Engine, Scope};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
@@ -18,7 +18,7 @@ pub async fn add(engine: &Engine, scope: &Scope) -> Result<()> {
     let mut at = now - 60 * DAY + HOUR;
     while at < now {
         for (when, text) in samples::story(&mut random, at).into_iter().filter(|(when, _)| *when < now - 10_000) {
-            events.push((when, Submission::new(scope, None, text.as_bytes())?));
+            events.push((when, engine.submission(scope, None, text.as_bytes()).await?));
         }
         let is_daytime = (at + SAO_PAULO_OFFSET) % DAY >= 7 * HOUR;
         let longest_gap = match now - at {

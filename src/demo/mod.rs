@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use infi_domain::role::Role;
 use infi_domain::view::WebhookChange;
-use infi_engine::{Engine, Enrolment, Scope, Submission, random_token};
+use infi_engine::{Engine, Enrolment, Scope, random_token};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
@@ -141,7 +141,7 @@ async fn publish_live_events(engine: Engine) -> Result<()> {
         tokio::time::sleep(LIVE_EVENT_EVERY).await;
         let scope = shop.scope(&engine).await?;
         let (_, event) = samples::story(&mut random, engine.now()).swap_remove(0);
-        engine.publish(vec![Submission::new(&scope, None, event.as_bytes())?]).await.ok();
+        engine.publish(vec![engine.submission(&scope, None, event.as_bytes()).await?]).await.ok();
     }
     Ok(())
 }

@@ -119,6 +119,9 @@ async fn the_history_and_its_csv_say_what_moved(db: Db) {
         (pix("transaction.chargeback", 9000, json!({})), "-99,90"),
         (pix("transaction.refunded", 9001, json!({ "status": "failed" })), ""),
         (out(withdrawal("transfer.created", "pending")), "-60,00"),
+        (out(withdrawal("transfer.created", "pending_approval")), ""),
+        (out(withdrawal("transfer.failed", "failed")), ""),
+        (pix("transaction.expired", 1, json!({})), ""),
         (
             with(
                 out(withdrawal("transfer.partially_refunded", "partially_refunded")),
@@ -140,7 +143,7 @@ async fn the_history_and_its_csv_say_what_moved(db: Db) {
         assert_eq!(line.split(';').nth(3), Some(*amount));
         let cell = cell.split_once("</td>").unwrap().0;
         let money = amount.strip_prefix('-').map_or(format!(">R$ {amount}"), |amount| format!(">-R$ {amount}"));
-        assert_eq!(cell.contains(&money), !amount.is_empty(), "{cell}");
+        assert!(if amount.is_empty() { !cell.contains("R$") } else { cell.contains(&money) }, "{cell}");
     }
 }
 

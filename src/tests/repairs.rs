@@ -141,7 +141,7 @@ async fn a_total_that_overflows_stops_no_other_merchant(db: Db) {
     let api = Api::platform(&server.url, "a");
     api.get("/v1/balance").await.expect(503);
     program.fails(&["verify"], "a: transaction late: the database rejected a value").await;
-    assert!(program.run(&["reindex"]).await.unwrap().contains("applied 1 changes"));
+    assert!(program.run(&["reindex"]).await.unwrap().contains("Applied 1 change that"));
     assert_eq!((api.balance().await, api.metric("infi_changes_set_aside").await), (json!(1500 + 950), 0));
 }
 

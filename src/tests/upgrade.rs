@@ -97,6 +97,12 @@ async fn an_installation_of_format_1_opens_whole(db: Db) {
     assert_eq!(list(&api.deliveries("status=pending").await).len(), 4);
     assert_eq!(api.again(&api.deliveries("status=failed").await[0], 1).await["attempts"][0]["httpStatus"], 400);
     api.publish_under("journal-new-1", paid("another body")).await.refused(409, "idempotency_conflict");
+    // Its `updatedAt` is refused today, and a repeat still gets its first answer.
+    let stored = text(&api.again(&api.deliveries("transactionId=odd-members").await[0], 1).await["payload"]);
+    let (published, event_id) = stored.split_once(r#","eventId":"#).unwrap();
+    let repeat = api.publish_under("odd-members-1", format!("{published}}}")).await.expect(202);
+    assert!(event_id.contains(&text(&repeat["eventId"])));
+    api.publish_under("another key", format!("{published}}}")).await.refused(400, "updatedAt");
     app.assert_consistent().await;
 
     // What was converted goes on taking events.
@@ -129,14 +135,15 @@ async fn an_upgrade_is_refused_while_an_older_node_runs(db: Db) {
             lock.as_ref().unwrap().lock().unwrap();
         }
     }
-    for command in [&["serve"][..], &["verify"], &["merchant", "add", "b", "--name", "B"]] {
-        program.fails(command, "Stop").await;
+    program.fails(&["serve"], "Stop").await;
+    drop((connection, lock));
+    for command in [&["verify"][..], &["reindex"], &["merchant", "add", "b", "--name", "B"]] {
+        program.fails(command, "this data is from an older version").await;
     }
     assert_eq!(db.count("_sqlx_migrations WHERE version > 2").await, 0);
 
-    drop((connection, lock));
-    let checked = eventually("the old node to be gone", async || program.run(&["verify"]).await.ok()).await;
-    assert!(checked.contains("Not checked: 3 events"), "{checked}");
+    assert!(program.serve().await.output().contains("the upgrade is complete"));
+    program.run(&["verify"]).await.unwrap();
     if db.url.is_some() {
         // One that was frozen meanwhile can store nothing.
         assert!(db.try_run(r"INSERT INTO journal (changes) VALUES ('\x')").await.is_err());

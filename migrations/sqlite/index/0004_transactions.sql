@@ -15,7 +15,7 @@ CREATE TABLE transactions (
     changed_at INTEGER NOT NULL,
     -- What it adds to the merchant's balance.
     balance_cents INTEGER NOT NULL,
-    -- Its transaction.paid: 0 none, 1 awaited, 2 accepted by a webhook or expired.
+    -- Its transaction.paid: 0 none, 1 awaited, 2 accepted by a webhook (or expired in format 1), 3 expired.
     notice INTEGER NOT NULL,
     unnotified INTEGER NOT NULL,
     amount_cents INTEGER,

@@ -49,19 +49,29 @@ pub fn malformed(error: &serde_json::Error) -> Problem {
 impl Event {
     pub fn parse(body: &[u8]) -> Result<Self, Problem> {
         let (members, payload) = Members::checked(body)?;
-        let name = members.required_text("event", 100)?;
-        check_event_name(&name)?;
-        let transaction_id = members.required_text("transactionId", 256)?;
-        let statement = members.statement(&name)?;
+        let event = Self::read(&members, payload)?;
         members.check_times()?;
-        let Details { amount, net, paid_at, .. } = statement.details;
+        let Details { amount, net, paid_at, .. } = event.statement.details;
         let promised = [("amountCents", amount), ("netCents", net), ("paidAt", paid_at)];
-        if name == PAID
+        if event.name == PAID
             && let Some((absent, _)) = promised.iter().find(|(_, value)| value.is_none())
         {
             return Err(Problem::invalid("missing_field", format!("O evento {PAID} exige o campo {absent}.")));
         }
-        Ok(Self { name, transaction_id, payload, statement })
+        Ok(event)
+    }
+
+    /// For the repeat of a stored event, which need not pass the limits that came in after it.
+    pub fn parse_repeat(body: &[u8]) -> Result<Self, Problem> {
+        let (members, payload) = Members::checked(body)?;
+        Self::read(&members, payload)
+    }
+
+    fn read(members: &Members<'_>, payload: String) -> Result<Self, Problem> {
+        let name = members.required_text("event", 100)?;
+        check_event_name(&name)?;
+        let transaction_id = members.required_text("transactionId", 256)?;
+        Ok(Self { statement: members.statement(&name)?, name, transaction_id, payload })
     }
 
     /// A transaction recorded before its first event. It is kept as an event with no name, sent to no one.

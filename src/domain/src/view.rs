@@ -46,7 +46,8 @@ views! {
         transaction_id: String,
         /// The event's own `amountCents`.
         amount_cents: Option<i64>,
-        /// What a refund or chargeback returned, and otherwise `amountCents`. Money going out is negative.
+        /// The Pix paid, the withdrawal debited, or what a refund or chargeback returned. Money going out is
+        /// negative. Null for an event that tells of none of those.
         signed_amount_cents: Option<i64>,
         webhook_id: WebhookId,
         url: String,
@@ -170,6 +171,7 @@ views! {
     struct Balance {
         /// In cents.
         available: i64,
+        /// Always 0.
         pending: i64,
         currency: String,
         /// The time of the answer.

@@ -211,7 +211,7 @@ impl Engine {
                 event: event.name.clone(),
                 transaction_id: event.transaction_id.clone(),
                 amount_cents: event.amount,
-                signed_amount_cents: signed_amounts[&event.id],
+                signed_amount_cents: signed_amounts.get(&event.id.0).copied(),
                 webhook_id: *webhook,
                 url: scope.shown_url(url),
                 status: progress.state.status(),

@@ -43,7 +43,7 @@ pub enum Change<'a> {
         from: Option<Standing>,
         to: Option<Standing>,
     },
-    /// A webhook accepted the transaction's `transaction.paid`, or the notice has left the history.
+    /// A webhook accepted the transaction's `transaction.paid`.
     Notified {
         merchant: i64,
         transaction_id: &'a str,
@@ -55,6 +55,11 @@ pub enum Change<'a> {
         at: Millis,
         duration: Millis,
         outcome: i64,
+    },
+    /// The transaction's `transaction.paid` has left the history.
+    NoticeExpired {
+        merchant: i64,
+        transaction_id: &'a str,
     },
 }
 
@@ -81,6 +86,7 @@ impl<'a> Change<'a> {
             Self::Published { merchant, .. }
             | Self::Moved { merchant, .. }
             | Self::Notified { merchant, .. }
+            | Self::NoticeExpired { merchant, .. }
             | Self::Attempted { merchant, .. } => merchant,
         }
     }
@@ -88,7 +94,9 @@ impl<'a> Change<'a> {
     /// `None` for a change to deliveries alone.
     pub fn transaction_id(&self) -> Option<&'a str> {
         match *self {
-            Self::Published { transaction_id, .. } | Self::Notified { transaction_id, .. } => Some(transaction_id),
+            Self::Published { transaction_id, .. }
+            | Self::Notified { transaction_id, .. }
+            | Self::NoticeExpired { transaction_id, .. } => Some(transaction_id),
             Self::Moved { .. } | Self::Attempted { .. } => None,
         }
     }

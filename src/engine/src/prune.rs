@@ -31,7 +31,7 @@ impl Engine {
     async fn forget_expired_notices(&self) -> Result<()> {
         let (mut writes, mut journal) = (Writes::default(), Journal::default());
         for row in self.store.forgotten_notices(time_of(self.horizon())).await? {
-            journal.note(&Change::Notified { merchant: row.merchant_id, transaction_id: &row.transaction_id })?;
+            journal.note(&Change::NoticeExpired { merchant: row.merchant_id, transaction_id: &row.transaction_id })?;
         }
         journal.add_to(&mut writes);
         if writes.is_empty() { Ok(()) } else { self.store.commit(Part::Ledger, writes).await }

@@ -3,7 +3,6 @@
 use bytes::Bytes;
 use infi_domain::event::Event;
 use infi_domain::id::EventId;
-use infi_domain::problem::Problem;
 use infi_domain::transaction::Statement;
 use infi_domain::view::Receipt;
 use infi_domain::{Millis, text};
@@ -26,16 +25,6 @@ pub struct Submission {
 }
 
 impl Submission {
-    pub fn new(scope: &Scope, idempotency_key: Option<&str>, body: &[u8]) -> Result<Self, Problem> {
-        scope.caller.platform()?;
-        let merchant = scope.merchant.key;
-        let key = idempotency_key.map(|key| text::line("Idempotency-Key", key, 256)).transpose()?;
-        Ok(Self {
-            key: key.map(|key| fingerprint(merchant, key.as_bytes())),
-            ..Self::of(merchant, Event::parse(body)?)
-        })
-    }
-
     pub(crate) fn of(merchant: i64, Event { name, transaction_id, payload, statement }: Event) -> Self {
         Self { merchant, key: None, name, payload: payload.into(), transaction_id, statement, stored_as_of: None }
     }
@@ -52,6 +41,28 @@ impl Submission {
 }
 
 impl Engine {
+    pub async fn submission(&self, scope: &Scope, idempotency_key: Option<&str>, body: &[u8]) -> Result<Submission> {
+        scope.caller.platform()?;
+        let merchant = scope.merchant.key;
+        let key = idempotency_key.map(|key| text::line("Idempotency-Key", key, 256)).transpose()?;
+        let key = key.map(|key| fingerprint(merchant, key.as_bytes()));
+        let event = match (Event::parse(body), key) {
+            (Err(refusal), Some(key)) => Box::pin(self.repeat_under(key, body)).await?.ok_or(refusal)?,
+            (parsed, _) => parsed?,
+        };
+        Ok(Submission { key, ..Submission::of(merchant, event) })
+    }
+
+    /// The event, if this very body is stored under the key. A repeat gets its first answer even if it would be
+    /// refused today.
+    async fn repeat_under(&self, key: IdempotencyKey, body: &[u8]) -> Result<Option<Event>> {
+        let Ok(event) = Event::parse_repeat(body) else { return Ok(None) };
+        let mut taken = self.store.keys_taken(&[key]).await?;
+        taken.retain(|(other, stored)| *other == key && *stored >= self.horizon());
+        let stored = self.store.payloads(&taken.iter().map(|(_, stored)| *stored).collect::<Vec<_>>()).await?;
+        Ok(stored.iter().any(|(_, payload)| *payload == event.payload.as_bytes()).then_some(event))
+    }
+
     /// Stores all the events or none, and answers once they are on disk.
     pub async fn publish(&self, submissions: Vec<Submission>) -> Result<Vec<Receipt>> {
         self.writer.publish(submissions).await

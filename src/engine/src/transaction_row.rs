@@ -15,12 +15,15 @@ pub enum Notice {
     None = 0,
     Awaited = 1,
     Accepted = 2,
+    /// It left the history with no webhook accepting it, so nothing more can be done.
+    Expired = 3,
 }
 
 impl Notice {
     pub fn further(self, other: Self) -> Self {
         match (self, other) {
             (Self::Accepted, _) | (_, Self::Accepted) => Self::Accepted,
+            (Self::Expired, _) | (_, Self::Expired) => Self::Expired,
             (Self::Awaited, _) | (_, Self::Awaited) => Self::Awaited,
             (Self::None, Self::None) => Self::None,
         }
@@ -78,7 +81,10 @@ impl TransactionRow {
     }
 
     pub fn notice(&self) -> Notice {
-        [Notice::Awaited, Notice::Accepted].into_iter().find(|one| *one as i64 == self.notice).unwrap_or_default()
+        [Notice::Awaited, Notice::Accepted, Notice::Expired]
+            .into_iter()
+            .find(|one| *one as i64 == self.notice)
+            .unwrap_or_default()
     }
 
     pub fn is_withdrawal(&self) -> bool {

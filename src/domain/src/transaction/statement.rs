@@ -2,7 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::{Family, Stage};
+use super::{Family, Stage, Transaction};
 use crate::Millis;
 use crate::party::PartyParts;
 
@@ -87,6 +87,22 @@ impl Statement {
         [&self.details.end_to_end_id, &self.refund_end_to_end_id, &self.details.external_ref]
             .into_iter()
             .filter_map(Option::as_deref)
+    }
+
+    /// Its amount, if it tells of a Pix coming in or of a withdrawal going out, which is negative.
+    pub fn amount_in_or_out(&self) -> Option<i64> {
+        let is_debited = || Transaction::new(vec![self.clone()]).is_some_and(|alone| alone.summary().balance() < 0);
+        match self.family {
+            Family::Pix if self.source == Source::Payment && self.stage >= Stage::Paid => self.details.amount,
+            Family::Withdrawal if is_debited() => self.details.amount.map(|amount| -amount),
+            _ => None,
+        }
+    }
+
+    /// Which payment it is a notice of, by its `endToEndId` and `paidAt`.
+    pub(super) fn payment(&self) -> Option<(&str, Option<Millis>)> {
+        let id = self.details.end_to_end_id.as_deref().filter(|_| self.source == Source::Payment)?;
+        Some((id, self.details.paid_at))
     }
 
     /// A refund's own `endToEndId` stands in for a `refundEndToEndId`. It may turn out to be the payment's.

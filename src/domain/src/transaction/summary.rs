@@ -1,7 +1,7 @@
 //! The rules that turn a transaction's statements into its status, its members and its money.
 
 use super::evidence::Evidence;
-use super::{Details, Family, Source, Stage, Statement};
+use super::{Details, Family, Stage, Statement};
 use crate::party::PartyParts;
 
 /// How many of a transaction's refunds are told apart, from the latest back. Its total counts them all.
@@ -58,10 +58,11 @@ impl Summary {
         matches!(self.money_stage, Stage::Paid | Stage::PartlyRefunded)
     }
 
-    /// What one of its events returned. `None` when the event doesn't say.
+    /// What one of its refunds returned, negative when that left the balance. `None` when the event doesn't say.
     pub fn returned_by(&self, statement: &Statement) -> Option<i64> {
         let total = refund_total(statement, &self.details)?;
-        self.refunds.iter().find(|refund| refund.total == total).map(|refund| refund.cents)
+        let cents = self.refunds.iter().find(|refund| refund.total == total)?.cents;
+        Some(if self.family == Family::Withdrawal { cents } else { -cents })
     }
 
     /// `None` when there is no statement.
@@ -78,7 +79,7 @@ impl Summary {
         let money = current(evidence, Stage::says_where_the_money_is).or(record);
         let money_stage = money.map(|statement| statement.stage).filter(|stage| stage.says_where_the_money_is());
 
-        let details = details(evidence);
+        let (details, party_events) = payments_own(evidence);
         let payment_id = details.end_to_end_id.as_deref();
         let standing_record = money.filter(|statement| !statement.is_event());
         let refunding = [refunding_events(evidence), Vec::from_iter(standing_record)].concat();
@@ -90,7 +91,7 @@ impl Summary {
             refunds: refunds(&refunding, &details),
             refund_end_to_end_id: latest_refund_id(evidence, payment_id),
             conflicting_end_to_end_id: second_payment_id(evidence, payment_id),
-            party_events: party_events(evidence),
+            party_events,
             has_event,
             details,
         })
@@ -126,16 +127,30 @@ fn current<'a>(evidence: Evidence<'a>, counts: impl Fn(Stage) -> bool) -> Option
     latest.into_iter().chain(untimed).max_by_key(|statement| by_stage(statement)).or(Some(furthest))
 }
 
-fn details(evidence: Evidence<'_>) -> Details {
+/// The members that are the payment's own, and the events that hold its party. Other events only fill in what is
+/// absent, and a second payment fills in nothing.
+fn payments_own(evidence: Evidence<'_>) -> (Details, Vec<i64>) {
+    let read = |counts: &dyn Fn(&Statement) -> bool| (details(evidence, counts), party_events(evidence, counts));
+    let counted = evidence.first(Statement::payment);
+    // What would fill in is picked too, because an earlier payment may still arrive, and lack it.
+    read(&|statement| statement.payment().is_none());
+    read(&|statement| statement.payment().is_none() || statement.payment() == counted)
+}
+
+fn details(evidence: Evidence<'_>, counts: &dyn Fn(&Statement) -> bool) -> Details {
+    let number = |read: fn(&Details) -> Option<i64>| evidence.first(|one| read(&one.details).filter(|_| counts(one)));
+    let text = |read: fn(&Details) -> &Option<String>| {
+        evidence.first(|one| read(&one.details).as_ref().filter(|_| counts(one))).cloned()
+    };
     Details {
-        amount: evidence.first(|statement| statement.details.amount),
-        fee: evidence.first(|statement| statement.details.fee),
-        net: evidence.first(|statement| statement.details.net),
-        paid_at: evidence.first(|statement| statement.details.paid_at),
-        end_to_end_id: evidence.first(|statement| statement.details.end_to_end_id.clone()),
-        external_ref: evidence.first(|statement| statement.details.external_ref.clone()),
-        pix_payload: evidence.first(|statement| statement.details.pix_payload.clone()),
-        expires_at: evidence.first(|statement| statement.details.expires_at),
+        amount: number(|details| details.amount),
+        fee: number(|details| details.fee),
+        net: number(|details| details.net),
+        paid_at: number(|details| details.paid_at),
+        end_to_end_id: text(|details| &details.end_to_end_id),
+        external_ref: text(|details| &details.external_ref),
+        pix_payload: text(|details| &details.pix_payload),
+        expires_at: number(|details| details.expires_at),
     }
 }
 
@@ -197,14 +212,14 @@ fn latest_refund_id<'a>(evidence: Evidence<'a>, payment_id: Option<&str>) -> Opt
 
 fn second_payment_id(evidence: Evidence<'_>, payment_id: Option<&str>) -> Option<String> {
     evidence.first(|statement| {
-        let id = statement.details.end_to_end_id.as_deref().filter(|_| statement.source == Source::Payment)?;
+        let (id, _) = statement.payment()?;
         (Some(id.trim()) != payment_id.map(str::trim)).then(|| id.to_owned())
     })
 }
 
-fn party_events(evidence: Evidence<'_>) -> Vec<i64> {
+fn party_events(evidence: Evidence<'_>, counts: &dyn Fn(&Statement) -> bool) -> Vec<i64> {
     let (mut events, mut found) = (Vec::new(), PartyParts::default());
-    while let Some(statement) = evidence.find(|statement| found.with(statement.party) != found) {
+    while let Some(statement) = evidence.find(|statement| counts(statement) && found.with(statement.party) != found) {
         events.push(statement.event);
         found = found.with(statement.party);
     }

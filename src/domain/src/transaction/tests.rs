@@ -124,7 +124,7 @@ fn refunds_keep_their_own_ids_and_amounts() {
     assert_eq!(summary.refund_end_to_end_id.as_deref(), Some("D2"));
     let refunds: Vec<_> = summary.refunds.iter().map(|one| (one.cents, one.end_to_end_id.as_deref())).collect();
     assert_eq!(refunds, [(1000, None), (3500, Some("D2")), (2500, Some("D1"))]);
-    assert_eq!(summary.returned_by(&statement(2, &story[2])), Some(3500));
+    assert_eq!(summary.returned_by(&statement(2, &story[2])), Some(-3500));
 }
 
 #[test]
@@ -136,6 +136,10 @@ fn of_two_payments_the_first_counts_and_of_two_notices_the_latest() {
     let corrected = summary_in_every_order(&[paid("E2", 1, 1, 100), paid("E2", 1, 2, 101)]);
     assert_eq!((corrected.balance(), corrected.conflicting_end_to_end_id), (101, None));
     let twice = summary_in_every_order(&[paid("E2", 1, 1, 100), paid("E1", 2, 2, 7)]);
+    let with_a_fee =
+        said("transaction.paid", "paid", json!({ "endToEndId": "E3", "feeCents": 9, "payer": { "name": "B" } }));
+    let unmixed = summary_in_every_order(&[paid("E2", 1, 1, 100), with_a_fee]);
+    assert_eq!((unmixed.details.fee, unmixed.party_events), (None, vec![]));
     assert_eq!((twice.balance(), twice.conflicting_end_to_end_id.as_deref()), (100, Some("E1")));
 }
 
@@ -223,8 +227,15 @@ impl<'a> Model<'a> {
 
     /// The values that the rules allow a member: a payment's, else another event's, else the record's.
     fn values(&self, member: &str) -> Vec<Value> {
-        let payments = self.deciding.iter().filter(|(name, _)| is_among("transaction.paid transfer.paid", name));
-        for sources in [payments.copied().collect(), self.deciding.clone(), Vec::from_iter(self.record)] {
+        let is_payment = |(name, _): &&Said| is_among("transaction.paid transfer.paid", name);
+        let (mut payments, others): (Vec<&Said>, Vec<&Said>) = self.deciding.iter().copied().partition(is_payment);
+        let identity = |(_, members): &Said| {
+            let id = members["endToEndId"].as_str().filter(|id| !id.is_empty())?;
+            Some((members["paidAt"].as_i64().unwrap_or(i64::MAX), id.to_owned()))
+        };
+        let first = payments.iter().filter_map(|payment| identity(payment)).min();
+        payments.retain(|payment| identity(payment).is_none() || identity(payment) == first);
+        for sources in [payments, others, Vec::from_iter(self.record)] {
             let values = sources.iter().map(|(_, members)| members[member].clone());
             let values: Vec<Value> = values.filter(|value| !value.is_null() && value != "").collect();
             if !values.is_empty() {

@@ -86,6 +86,9 @@ fn digest(rows: &[JournalRow], takes: impl Fn(&Change<'_>) -> bool) -> Result<(W
             Change::Notified { merchant, transaction_id } => {
                 transactions.of(merchant, transaction_id).add_notice(Notice::Accepted);
             }
+            Change::NoticeExpired { merchant, transaction_id } => {
+                transactions.of(merchant, transaction_id).add_notice(Notice::Expired);
+            }
             Change::Attempted { merchant, target, delivery, at, duration, outcome } => {
                 let outcome = Outcome::from_code(outcome).ok_or(Error::Corrupt("an attempt's outcome"))?;
                 rollups.attempted(merchant, at, duration, outcome, 1);

@@ -58,6 +58,7 @@ fn a_journal_row_keeps_its_stored_bytes() {
         },
         Change::Notified { merchant: 1, transaction_id: "t" },
         Change::Attempted { merchant: 1, target: 2, delivery: 3, at: 4, duration: 5, outcome: 6 },
+        Change::NoticeExpired { merchant: 1, transaction_id: "t" },
     ] {
         journal.note(&change).unwrap();
     }
@@ -66,7 +67,8 @@ fn a_journal_row_keeps_its_stored_bytes() {
         "00 02 0174 01 00 8001 01 01 08 01 0106 020470616964 02d00f 0202 02ce0f 00 0204 0208 020145 00 020172 020170
         01 04 0e 06 0165 010000 0102019003
         02 02 0174
-        03 02 04 06 08 0a 0c";
+        03 02 04 06 08 0a 0c
+        04 02 0174";
     assert_eq!((row.format, &row.changes, row.merchants().collect()), (2, &bytes(stored), vec![1, 7]));
     let Some(Ok(Change::Published { statement, .. })) = journal::read(2, &row.changes).next() else { panic!() };
     assert_eq!(statement.unpack().unwrap(), payment);

@@ -58,7 +58,7 @@ impl Database {
 pub enum Opening {
     CreateIfMissing,
     MustExist,
-    /// It must exist too. On SQLite, only the process that holds the folder may upgrade it.
+    /// It must exist too, and is never upgraded.
     MustBeUpToDate,
 }
 

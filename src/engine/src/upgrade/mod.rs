@@ -26,15 +26,17 @@ use crate::{Clock, ProgressReporter};
 pub async fn open(database: &Database, opening: Opening, clock: Clock, progress: &ProgressReporter) -> Result<Store> {
     let store = Store::open(database, opening).await?;
     while store.has_format_1().await? {
-        if opening == Opening::MustBeUpToDate && !store.is_shared() {
+        if opening == Opening::MustBeUpToDate {
             store.close().await;
             return Err(Error::NeedsUpgrade);
         }
         match store.try_maintenance_lock().await? {
-            Some(_lock) if store.has_format_1().await? => {
-                Upgrade { store: &store, clock: &clock, progress }.run().await?
-            }
-            Some(_) => {}
+            Some(_lock) => match (Upgrade { store: &store, clock: &clock, progress }).run().await {
+                // Another process got further first. One that was killed may even have had a statement under way.
+                Err(Error::Stale) => {}
+                Err(_) if !store.has_format_1().await? => {}
+                finished => finished?,
+            },
             None => {
                 progress.report("waiting for another node to finish the upgrade", 0, 0);
                 tokio::time::sleep(Duration::from_millis(100)).await;
@@ -52,22 +54,26 @@ struct Upgrade<'a> {
 
 impl Upgrade<'_> {
     async fn run(&self) -> Result<()> {
-        self.convert_transactions().await?;
+        let transactions = self.convert_transactions().await?;
         self.convert_journal().await?;
-        self.store.drop_format_1().await
+        self.store.drop_format_1().await?;
+        if transactions > 0 {
+            tracing::info!(transactions, "the upgrade is complete");
+        }
+        Ok(())
     }
 
-    async fn convert_transactions(&self) -> Result<()> {
+    /// Tells how many there are.
+    async fn convert_transactions(&self) -> Result<u64> {
         let mut snapshot = self.store.snapshot().await?;
         let total = snapshot.count(TRANSACTIONS).await?;
         let (mut totals, mut done) = (GroupTotals::default(), 0);
 
-        // Those that an interrupted run converted.
         let mut rows = snapshot.transactions_after(-1).await?;
         while let Some(last) = rows.last().map(|row| row.id) {
             rows.iter().for_each(|row| totals.add(row));
             done += rows.len() as u64;
-            self.progress.report("upgrading transactions", done, total);
+            self.progress.report("reading what was already upgraded", done, total);
             rows = snapshot.transactions_after(last).await?;
         }
 
@@ -95,7 +101,7 @@ impl Upgrade<'_> {
             }
             self.store.commit_index(writes, progress, &[]).await?;
         }
-        Ok(())
+        Ok(total)
     }
 
     /// Rewrites the rows that the index had not taken in. The indexer applies them as it does any others.

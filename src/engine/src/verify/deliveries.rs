@@ -63,8 +63,11 @@ impl Pass<'_> {
         corrections.extend(emptied.map(|(id, (group, count))| (id, group, count, 0)));
         let mut repairs = Writes::of_a_command();
         for (id, group, stored_count, count) in corrections {
-            let difference =
-                format_args!("a group of {} counts {stored_count} deliveries, and has {count}", group.event);
+            let difference = if stored_count == count {
+                format!("a group of {} deliveries is labelled as others", group.event)
+            } else {
+                format!("a group of {} counts {stored_count} deliveries, and has {count}", group.event)
+            };
             self.found(Kind::DeliveryList, group.merchant_id, difference);
             repairs.correct_delivery_group(id, &group, count - stored_count);
         }

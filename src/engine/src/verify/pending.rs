@@ -55,6 +55,7 @@ impl Pending {
             Change::Notified { merchant, transaction_id } => {
                 self.notices.insert((merchant, transaction_id.to_owned()));
             }
+            Change::NoticeExpired { .. } => {}
             Change::Moved { delivery, merchant, webhook, event, from, to } => {
                 self.deliveries.insert(delivery);
                 self.rollups.moved(merchant, delivery, to, from);

@@ -14,6 +14,7 @@ use crate::packed;
 use crate::rebuild::{Rebuild, read_history};
 use crate::store::transactions::{Existing, SearchKey, TransactionRow};
 use crate::store::{Part, Writes};
+use crate::transaction_row::Notice;
 
 impl Pass<'_> {
     /// Gives what the transactions add up to, once they are as they should be.
@@ -98,11 +99,10 @@ impl Pass<'_> {
     fn right_row(&self, stored: &TransactionRow, rebuild: &mut Rebuild) -> Result<Option<TransactionRow>> {
         let Some(transaction) = rebuild.take_transaction() else { return Ok(None) };
         let is_pending = self.pending.notices.contains(&(stored.merchant_id, stored.transaction_id.clone()));
-        let has_whole_history =
-            rebuild.has_first_event && stored.id >= self.engine.horizon() && rebuild.unreadable_events.is_empty();
+        let has_whole_history = rebuild.has_first_event && rebuild.unreadable_events.is_empty();
         let notice = if is_pending {
             stored.notice()
-        } else if has_whole_history {
+        } else if has_whole_history && stored.notice() != Notice::Expired {
             rebuild.notice
         } else {
             stored.notice().further(rebuild.notice)

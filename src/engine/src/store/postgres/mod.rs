@@ -56,6 +56,9 @@ impl Postgres {
         let exists = sqlx::query_scalar("SELECT to_regclass('installation') IS NOT NULL");
         if exists.fetch_one(&mut connection).await? {
             if super::has_migrations_to_run(&migrator, &mut connection).await? {
+                if opening == Opening::MustBeUpToDate {
+                    return Err(Error::NeedsUpgrade);
+                }
                 require_no_old_node(&mut connection).await?;
             }
         } else if opening != Opening::CreateIfMissing {
