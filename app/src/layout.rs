@@ -1,6 +1,6 @@
 //! The frame around every page.
 
-use infi_domain::role::Right;
+use infi_domain::access::role::Right;
 use leptos::prelude::*;
 use leptos_meta::Title;
 use leptos_router::hooks::use_location;

@@ -1,6 +1,6 @@
 //! The pages that are only a heading over sections.
 
-use infi_domain::role::Right;
+use infi_domain::access::role::Right;
 use leptos::prelude::*;
 use leptos_meta::Title;
 

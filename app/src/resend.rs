@@ -1,8 +1,8 @@
 //! Reenviar, as both drawers offer it.
 
+use infi_domain::access::role::Right;
 use infi_domain::format;
 use infi_domain::id::DeliveryId;
-use infi_domain::role::Right;
 use infi_domain::view::{Allowance, Resent};
 use leptos::prelude::*;
 

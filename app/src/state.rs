@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use infi_domain::Millis;
+use infi_domain::access::role::{Right, Role};
 use infi_domain::problem::Problem;
-use infi_domain::role::{Right, Role};
 use infi_domain::view::Merchant;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};

@@ -3,9 +3,9 @@
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use infi_domain::event::MAX_BYTES;
 use infi_domain::problem::Problem;
 use infi_domain::view::Receipt;
+use infi_domain::wire::event::MAX_BYTES;
 use infi_engine::Engine;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

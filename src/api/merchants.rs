@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use infi_domain::role::Role;
+use infi_domain::access::role::Role;
 use infi_domain::view::{Merchant, NewKey};
 use infi_engine::Engine;
 use serde::{Deserialize, Serialize};

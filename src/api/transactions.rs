@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::extract::{Request, State};
 use infi_domain::Millis;
-use infi_domain::event::MAX_BYTES;
 use infi_domain::view::{Balance, Transaction, TransactionFilter};
+use infi_domain::wire::event::MAX_BYTES;
 use infi_engine::Engine;
 use serde::Serialize;
 use utoipa::ToSchema;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use infi_domain::role::Role;
+use infi_domain::access::role::Role;
 use infi_engine::random_token;
 
 use super::installation::open;

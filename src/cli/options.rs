@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use infi_domain::address::AddressRule;
-use infi_domain::quota::Quota;
+use infi_domain::access::quota::Quota;
+use infi_domain::webhook::address::AddressRule;
 use infi_domain::{DAY, Millis, SECOND};
 use infi_engine::{Clock, Database, Settings, SystemResolver};
 use ipnet::IpNet;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use axum::Router;
-use infi_domain::curl::shell_word;
+use infi_domain::wire::curl::shell_word;
 use infi_engine::{Database, Engine, Opening};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};

@@ -1,8 +1,8 @@
 //! Sixty days of made-up history, in which each receiver behaves as it does live.
 
 use anyhow::Result;
+use infi_domain::delivery::outcome::{Fault, Outcome};
 use infi_domain::format::SAO_PAULO_OFFSET;
-use infi_domain::outcome::{Fault, Outcome};
 use infi_domain::{DAY, HOUR, MINUTE, Millis};
 use infi_engine::{Engine, Scope};
 use rand::rngs::StdRng;

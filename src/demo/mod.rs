@@ -8,7 +8,7 @@ mod samples;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use infi_domain::role::Role;
+use infi_domain::access::role::Role;
 use infi_domain::view::WebhookChange;
 use infi_engine::{Engine, Enrolment, Scope, random_token};
 use rand::SeedableRng;

@@ -11,7 +11,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::post;
 use infi_domain::SECOND;
-use infi_domain::signature::{Secret, infi_header};
+use infi_domain::webhook::signature::{Secret, infi_header};
 use infi_engine::Engine;
 
 pub const ACCEPTED: &str = r#"{"recebido":true}"#;

@@ -8,11 +8,10 @@ use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
 use infi_app::place::{ACCOUNT, EXPORT, Place};
 use infi_app::server::Visit;
-use infi_domain::Millis;
 use infi_domain::delivery::{FailureReason, Status};
-use infi_domain::format;
 use infi_domain::problem::Problem;
 use infi_domain::view::{Delivery, DeliveryFilter};
+use infi_domain::{Millis, format};
 use infi_engine::Engine;
 
 use crate::api::Refusal;

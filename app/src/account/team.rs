@@ -1,6 +1,6 @@
 //! Equipe: a merchant's users or, for an operator outside any account, the staff.
 
-use infi_domain::role::Role;
+use infi_domain::access::role::Role;
 use infi_engine::User;
 use leptos::prelude::*;
 

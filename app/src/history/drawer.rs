@@ -1,8 +1,8 @@
 //! Detalhes: one delivery, its exact payload, and Reenviar.
 
+use infi_domain::access::role::Right;
 use infi_domain::delivery::{FailureReason, Status};
 use infi_domain::format;
-use infi_domain::role::Right;
 use infi_domain::view::{Allowance, Delivery, DeliveryDetail, Diagnosis};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;

@@ -1,6 +1,6 @@
 //! Mais filtros.
 
-use infi_domain::category::Category;
+use infi_domain::webhook::category::Category;
 use leptos::prelude::*;
 
 use super::FURTHER;

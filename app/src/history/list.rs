@@ -1,9 +1,9 @@
 //! The table of deliveries.
 
+use infi_domain::access::role::Right;
 use infi_domain::delivery::Status;
 use infi_domain::format;
 use infi_domain::id::DeliveryId;
-use infi_domain::role::Right;
 use infi_domain::view::{Delivery, DeliveryFilter};
 use leptos::prelude::*;
 use leptos::server_fn::codec::Json;

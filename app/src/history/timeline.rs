@@ -1,7 +1,8 @@
 //! Every attempt of a delivery, oldest first, with its request and answer.
 
+use infi_domain::format;
 use infi_domain::view::{Attempt, DeliveryDetail};
-use infi_domain::{curl, format};
+use infi_domain::wire::curl;
 use leptos::prelude::*;
 
 use crate::ui::{Tone, answer_label, badge, copy_button, headers_block};

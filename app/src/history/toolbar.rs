@@ -1,7 +1,7 @@
 //! What can be done with the current filter.
 
+use infi_domain::access::role::Right;
 use infi_domain::format;
-use infi_domain::role::Right;
 use leptos::prelude::*;
 
 use super::{IN_ORDER, recovery_link};

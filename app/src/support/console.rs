@@ -1,7 +1,7 @@
 //! /suporte: who needs help now.
 
+use infi_domain::access::role::Right;
 use infi_domain::format;
-use infi_domain::role::Right;
 use infi_domain::view::Merchant;
 use infi_engine::{Console, RecoveryRequest, Trouble};
 use leptos::prelude::*;

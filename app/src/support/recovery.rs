@@ -1,7 +1,7 @@
 //! Recuperação: count, start, follow and cancel.
 
+use infi_domain::access::role::Right;
 use infi_domain::problem::Problem;
-use infi_domain::role::Right;
 use infi_domain::view::{Recovery, RecoveryOrder, Webhook};
 use infi_domain::{DAY, format};
 use leptos::prelude::*;

@@ -1,7 +1,7 @@
 //! A merchant asks staff for a recovery.
 
+use infi_domain::access::role::Right;
 use infi_domain::format;
-use infi_domain::role::Right;
 use leptos::prelude::*;
 
 use super::recovery;

@@ -1,8 +1,8 @@
 //! Statuses, always as an icon plus a word.
 
+use infi_domain::delivery::outcome::Fault;
 use infi_domain::delivery::{FailureReason, Status};
 use infi_domain::format;
-use infi_domain::outcome::Fault;
 use infi_domain::view::Delivery;
 use leptos::prelude::*;
 

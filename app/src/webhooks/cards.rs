@@ -1,6 +1,6 @@
 //! The list of webhooks.
 
-use infi_domain::role::Right;
+use infi_domain::access::role::Right;
 use infi_domain::view::{Webhook, WebhookChange};
 use infi_engine::WebhookHealth;
 use leptos::prelude::*;

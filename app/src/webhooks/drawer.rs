@@ -1,7 +1,7 @@
 //! One webhook's drawer and its tabs.
 
+use infi_domain::access::role::Right;
 use infi_domain::problem::Problem;
-use infi_domain::role::Right;
 use leptos::prelude::*;
 
 use super::{HEADERS, SECRET, TESTS, editor, headers, secret, testing};

@@ -1,8 +1,8 @@
 //! Adding, editing and removing a webhook.
 
-use infi_domain::category::Category;
 use infi_domain::format;
 use infi_domain::view::Webhook;
+use infi_domain::webhook::category::Category;
 use leptos::prelude::*;
 
 use crate::failure::Failure;

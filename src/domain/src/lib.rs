@@ -1,52 +1,21 @@
 //! The rules of infi-webhooks. Nothing here does I/O, and time is always an argument.
 
-pub mod category;
-pub mod curl;
+pub mod access;
+mod base;
 pub mod delivery;
-pub mod format;
-pub mod id;
-pub mod json;
-pub mod outcome;
-pub mod problem;
-pub mod role;
+#[cfg(feature = "server")]
+pub mod explain;
+#[cfg(feature = "server")]
+pub mod money;
 pub mod view;
+pub mod webhook;
+pub mod wire;
 
 #[cfg(feature = "server")]
-pub mod address;
+use self::base::members;
 #[cfg(feature = "server")]
-pub mod diagnosis;
-#[cfg(feature = "server")]
-pub mod event;
-#[cfg(feature = "server")]
-pub mod headers;
-#[cfg(feature = "server")]
-pub mod health;
-#[cfg(feature = "server")]
-pub mod latency;
-#[cfg(feature = "server")]
-pub mod mask;
-#[cfg(feature = "server")]
-mod members;
-#[cfg(feature = "server")]
-pub mod party;
-#[cfg(feature = "server")]
-pub mod quota;
-#[cfg(feature = "server")]
-pub mod request;
-#[cfg(feature = "server")]
-mod reserialise;
-#[cfg(feature = "server")]
-pub mod signature;
-#[cfg(feature = "server")]
-pub mod slips;
-#[cfg(feature = "server")]
-pub mod text;
-#[cfg(feature = "server")]
-pub mod transaction;
-#[cfg(feature = "server")]
-pub mod webhook_url;
-#[cfg(feature = "server")]
-pub mod window;
+pub use self::base::text;
+pub use self::base::{format, id, json, problem};
 
 /// An instant in epoch milliseconds, or a span in milliseconds.
 pub type Millis = i64;

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
-use crate::category::Category;
+use crate::delivery::outcome::Fault;
 use crate::delivery::{FailureReason, Status};
 use crate::id::{DeliveryId, EventId, KeyId, RecoveryId, WebhookId};
-use crate::outcome::Fault;
+use crate::webhook::category::Category;
 
 /// Gives each struct public fields and its camel-case JSON form.
 macro_rules! views {

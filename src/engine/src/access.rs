@@ -3,10 +3,11 @@
 
 use std::sync::Arc;
 
+use infi_domain::access::mask;
+use infi_domain::access::role::{Right, Role};
 use infi_domain::id::KeyId;
 use infi_domain::problem::Problem;
-use infi_domain::role::{Right, Role};
-use infi_domain::{mask, text, view};
+use infi_domain::{text, view};
 use subtle::ConstantTimeEq;
 
 use crate::Engine;

@@ -1,10 +1,10 @@
 //! Tells a merchant when a webhook is in trouble: in the dashboard, and by one e-mail per incident.
 
-use infi_domain::diagnosis::{Evidence, diagnose};
-use infi_domain::health::Health;
+use infi_domain::access::quota::Quota;
+use infi_domain::delivery::health::Health;
+use infi_domain::delivery::outcome::Outcome;
+use infi_domain::explain::diagnosis::{Evidence, diagnose};
 use infi_domain::id::{DeliveryId, first_key_at};
-use infi_domain::outcome::Outcome;
-use infi_domain::quota::Quota;
 use infi_domain::view::{self, Diagnosis};
 use infi_domain::{DAY, HOUR, Millis};
 

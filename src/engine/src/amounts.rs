@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use infi_domain::category::PAID;
-use infi_domain::event::stored_statement;
-use infi_domain::transaction::{Source, Statement, Transaction};
+use infi_domain::money::{Source, Statement, Transaction};
+use infi_domain::webhook::category::PAID;
+use infi_domain::wire::event::stored_statement;
 use rustc_hash::FxHashMap;
 
 use crate::Engine;

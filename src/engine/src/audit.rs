@@ -1,8 +1,8 @@
 //! Who did what, and when.
 
 use infi_domain::Millis;
+use infi_domain::access::role::{Right, Role};
 use infi_domain::id::time_of;
-use infi_domain::role::{Right, Role};
 use infi_domain::view::Page;
 
 use crate::error::Result;

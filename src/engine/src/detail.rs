@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use infi_domain::diagnosis::{Evidence, diagnose};
+use infi_domain::access::mask;
+use infi_domain::delivery::outcome::Outcome;
+use infi_domain::explain::diagnosis::{Evidence, diagnose};
 use infi_domain::id::DeliveryId;
-use infi_domain::outcome::Outcome;
 use infi_domain::problem::Problem;
-use infi_domain::request::Request;
-use infi_domain::view;
-use infi_domain::{HIDDEN, mask};
+use infi_domain::wire::request::Request;
+use infi_domain::{HIDDEN, view};
 
 use crate::error::{Error, Result};
 use crate::model::Delivery;

@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
-use infi_domain::category::Categories;
-use infi_domain::headers::Headers;
 use infi_domain::id::WebhookId;
-use infi_domain::signature::Secret;
-use infi_domain::webhook_url::WebhookUrl;
+use infi_domain::webhook::category::Categories;
+use infi_domain::webhook::headers::Headers;
+use infi_domain::webhook::signature::Secret;
+use infi_domain::webhook::url::WebhookUrl;
 use infi_domain::{text, view};
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use infi_domain::delivery::Trigger;
+use infi_domain::delivery::outcome::{Fault, Outcome};
 use infi_domain::id::DeliveryId;
-use infi_domain::outcome::{Fault, Outcome};
 use rustc_hash::FxHashMap;
 use tokio::time::{Instant, sleep, sleep_until};
 

@@ -1,8 +1,8 @@
 //! Lists deliveries.
 
+use infi_domain::delivery::outcome::Outcome;
 use infi_domain::delivery::{FailureReason, State, Status};
 use infi_domain::id::{DeliveryId, EventId, WebhookId, first_key_at};
-use infi_domain::outcome::Outcome;
 use infi_domain::problem::Problem;
 use infi_domain::view::{self, DeliveryFilter, Page};
 

@@ -4,10 +4,10 @@
 //! takes a new format number and a conversion.
 
 use infi_domain::Millis;
-use infi_domain::category::PAID;
 use infi_domain::delivery::Progress;
-use infi_domain::outcome::Outcome;
-use infi_domain::transaction::Statement;
+use infi_domain::delivery::outcome::Outcome;
+use infi_domain::money::Statement;
+use infi_domain::webhook::category::PAID;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};

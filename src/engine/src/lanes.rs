@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use infi_domain::outcome::Outcome;
-use infi_domain::window::{self, Window};
+use infi_domain::delivery::outcome::Outcome;
+use infi_domain::delivery::window::{self, Window};
 use infi_domain::{Millis, SECOND};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;

@@ -1,9 +1,9 @@
 //! Merchants and their API keys.
 
-use infi_domain::event::MAX_CENTS;
+use infi_domain::access::role::Right;
 use infi_domain::id::KeyId;
 use infi_domain::problem::Problem;
-use infi_domain::role::Right;
+use infi_domain::wire::event::MAX_CENTS;
 use infi_domain::{text, view};
 
 use crate::access::API_KEY;

@@ -2,9 +2,10 @@
 
 use std::sync::atomic::AtomicU64;
 
-use infi_domain::outcome::{Fault, Outcome, Verdict};
+use infi_domain::Millis;
+use infi_domain::delivery::latency;
+use infi_domain::delivery::outcome::{Fault, Outcome, Verdict};
 use infi_domain::problem::Problem;
-use infi_domain::{Millis, latency};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;

@@ -1,6 +1,7 @@
 //! Visão geral, from rollups and totals alone.
 
-use infi_domain::{DAY, HOUR, Millis, latency};
+use infi_domain::delivery::latency;
+use infi_domain::{DAY, HOUR, Millis};
 
 use crate::alerts::WebhookHealth;
 use crate::error::Result;

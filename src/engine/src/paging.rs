@@ -1,8 +1,8 @@
 //! Reads the query values that lists share.
 
-use infi_domain::event::parse_instant;
 use infi_domain::problem::Problem;
 use infi_domain::view::Page;
+use infi_domain::wire::event::parse_instant;
 use infi_domain::{DAY, Millis, format, text};
 
 /// `None` for a value left blank.

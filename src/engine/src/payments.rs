@@ -1,10 +1,11 @@
 //! Lists and finds transactions, and shows each with its events and deliveries.
 
+use infi_domain::access::mask;
 use infi_domain::id::{EventId, time_of};
-use infi_domain::party::Parties;
+use infi_domain::money::party::Parties;
 use infi_domain::problem::Problem;
 use infi_domain::view::{self, Page, TransactionFilter};
-use infi_domain::{HIDDEN, mask, text};
+use infi_domain::{HIDDEN, text};
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;

@@ -1,16 +1,17 @@
 //! Test events. They are sent at once and stored nowhere, so they can't reach a balance, chart or alert.
 
-use infi_domain::category::TEST;
-use infi_domain::diagnosis::{Evidence, diagnose};
+use infi_domain::access::mask;
+use infi_domain::access::quota::Quota;
+use infi_domain::access::role::Right;
+use infi_domain::delivery::outcome::{Outcome, Verdict};
+use infi_domain::explain::diagnosis::{Evidence, diagnose};
 use infi_domain::id::EventId;
-use infi_domain::outcome::{Outcome, Verdict};
 use infi_domain::problem::Problem;
-use infi_domain::quota::Quota;
-use infi_domain::request::Request;
-use infi_domain::role::Right;
-use infi_domain::signature::Secret;
 use infi_domain::view::Probe;
-use infi_domain::{HOUR, MINUTE, format, mask};
+use infi_domain::webhook::category::TEST;
+use infi_domain::webhook::signature::Secret;
+use infi_domain::wire::request::Request;
+use infi_domain::{HOUR, MINUTE, format};
 
 use crate::directory::Webhook;
 use crate::error::Result;

@@ -1,10 +1,10 @@
 //! Takes events from the platform.
 
 use bytes::Bytes;
-use infi_domain::event::Event;
 use infi_domain::id::EventId;
-use infi_domain::transaction::Statement;
+use infi_domain::money::Statement;
 use infi_domain::view::Receipt;
+use infi_domain::wire::event::Event;
 use infi_domain::{Millis, text};
 
 use crate::error::Result;

@@ -4,10 +4,10 @@
 
 use std::collections::BTreeSet;
 
-use infi_domain::category::PAID;
-use infi_domain::event::stored_statement;
+use infi_domain::money::{Statement, Transaction};
 use infi_domain::text;
-use infi_domain::transaction::{Statement, Transaction};
+use infi_domain::webhook::category::PAID;
+use infi_domain::wire::event::stored_statement;
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;

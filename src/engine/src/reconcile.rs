@@ -1,10 +1,10 @@
 //! What a merchant's reconciler reads: changed transactions and the balance.
 
-use infi_domain::event::Event;
 use infi_domain::id::time_of;
+use infi_domain::money::Statement;
 use infi_domain::problem::Problem;
-use infi_domain::transaction::Statement;
 use infi_domain::view::{Balance, Page, Transaction, TransactionFilter};
+use infi_domain::wire::event::Event;
 use infi_domain::{Millis, text};
 
 use crate::error::Result;

@@ -1,9 +1,9 @@
 //! Reenviar: one attempt now, inside the account's hard limit.
 
+use infi_domain::access::role::Right;
 use infi_domain::delivery::Trigger;
-use infi_domain::outcome::{Outcome, RESEND_LIMIT_MESSAGE, URL_REMOVED_MESSAGE};
+use infi_domain::delivery::outcome::{Outcome, RESEND_LIMIT_MESSAGE, URL_REMOVED_MESSAGE};
 use infi_domain::problem::Problem;
-use infi_domain::role::Right;
 use infi_domain::view::{Allowance, Resent};
 
 use crate::audit::Action;

@@ -1,9 +1,9 @@
 //! Reenviar em ordem: several resends, oldest first, inside the same limit.
 
+use infi_domain::access::role::Right;
 use infi_domain::delivery::State;
 use infi_domain::id::DeliveryId;
 use infi_domain::problem::Problem;
-use infi_domain::role::Right;
 use infi_domain::view::{Delivery, DeliveryFilter};
 use infi_domain::{HOUR, Millis};
 use serde::{Deserialize, Serialize};

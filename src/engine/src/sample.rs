@@ -2,7 +2,7 @@
 
 use infi_domain::Millis;
 use infi_domain::delivery::Trigger;
-use infi_domain::outcome::Outcome;
+use infi_domain::delivery::outcome::Outcome;
 
 use crate::error::Result;
 use crate::send::{Answer, Parcel};

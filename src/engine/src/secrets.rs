@@ -1,10 +1,10 @@
 //! Showing and rotating a webhook's secret.
 
+use infi_domain::access::role::Right;
 use infi_domain::id::WebhookId;
 use infi_domain::problem::Problem;
-use infi_domain::role::Right;
-use infi_domain::signature::Secret;
 use infi_domain::view::Secrets;
+use infi_domain::webhook::signature::Secret;
 
 use crate::audit::Action;
 use crate::directory::Webhook;

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use infi_domain::address::AddressRule;
-use infi_domain::quota::Quota;
+use infi_domain::access::quota::Quota;
+use infi_domain::webhook::address::AddressRule;
 use infi_domain::{Millis, SECOND};
 
 use crate::{Clock, Database, ProgressReporter, Resolver};

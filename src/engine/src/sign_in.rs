@@ -1,8 +1,8 @@
 //! Signing in, by password or portal link, and the sessions that follow.
 
+use infi_domain::access::quota::Quota;
+use infi_domain::access::role::Role;
 use infi_domain::problem::Problem;
-use infi_domain::quota::Quota;
-use infi_domain::role::Role;
 use infi_domain::{HOUR, MINUTE, Millis, format, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -1,12 +1,13 @@
 //! Helps a merchant get their signature check right.
 
+use infi_domain::access::role::Right;
+use infi_domain::explain::slips::{self, Sent, Suspect};
 use infi_domain::problem::Problem;
-use infi_domain::request::{Request, VERSION};
-use infi_domain::role::Right;
-use infi_domain::slips::{self, Sent, Suspect};
 use infi_domain::view::SignatureVerdict;
-use infi_domain::webhook_url::WebhookUrl;
-use infi_domain::{HIDDEN, SECOND, curl};
+use infi_domain::webhook::url::WebhookUrl;
+use infi_domain::wire::curl;
+use infi_domain::wire::request::{Request, VERSION};
+use infi_domain::{HIDDEN, SECOND};
 
 use crate::audit::Action;
 use crate::error::Result;

@@ -1,7 +1,7 @@
 //! What staff see across merchants.
 
+use infi_domain::access::role::Right;
 use infi_domain::id::DeliveryId;
-use infi_domain::role::Right;
 use infi_domain::view::{self, Diagnosis};
 use infi_domain::{MINUTE, Millis, text};
 

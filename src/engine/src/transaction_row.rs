@@ -1,7 +1,7 @@
 //! Between a transaction and its row.
 
+use infi_domain::money::{Family, Summary, Transaction};
 use infi_domain::text;
-use infi_domain::transaction::{Family, Summary, Transaction};
 
 use crate::error::{Error, Result};
 use crate::packed;

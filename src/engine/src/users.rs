@@ -1,8 +1,8 @@
 //! Adding, resetting and removing users.
 
+use infi_domain::access::role::{Right, Role};
 use infi_domain::id::UserId;
 use infi_domain::problem::Problem;
-use infi_domain::role::{Right, Role};
 use infi_domain::{DAY, Millis, text};
 
 use crate::audit::Action;

@@ -1,13 +1,15 @@
 //! Adding, changing and removing webhooks.
 
-use infi_domain::category::Categories;
+use infi_domain::access::mask;
+use infi_domain::access::role::Right;
 use infi_domain::id::WebhookId;
 use infi_domain::problem::Problem;
-use infi_domain::role::Right;
-use infi_domain::signature::Secret;
-use infi_domain::view::WebhookChange;
-use infi_domain::webhook_url::WebhookUrl;
-use infi_domain::{format, headers, mask, text, view};
+use infi_domain::view::{self, WebhookChange};
+use infi_domain::webhook::category::Categories;
+use infi_domain::webhook::headers;
+use infi_domain::webhook::signature::Secret;
+use infi_domain::webhook::url::WebhookUrl;
+use infi_domain::{format, text};
 
 use crate::audit::Action;
 use crate::directory::Webhook;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use futures_util::future::BoxFuture;
 use infi_domain::Millis;
-use infi_domain::address::AddressRule;
-use infi_domain::quota::Quota;
+use infi_domain::access::quota::Quota;
+use infi_domain::webhook::address::AddressRule;
 use infi_engine::{Clock, Engine, Opening, ProgressReporter, Resolver, Settings};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;

@@ -1,7 +1,7 @@
 //! Folds a round's attempts into each URL's health.
 
 use infi_domain::Millis;
-use infi_domain::outcome::Outcome;
+use infi_domain::delivery::outcome::Outcome;
 use rustc_hash::FxHashMap;
 
 use crate::store::Writes;

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use infi_domain::delivery::State;
+use infi_domain::delivery::outcome::{Fault, Outcome};
+use infi_domain::delivery::{State, latency};
 use infi_domain::format::SAO_PAULO_OFFSET;
 use infi_domain::id::time_of;
-use infi_domain::outcome::{Fault, Outcome};
-use infi_domain::{DAY, HOUR, Millis, latency};
+use infi_domain::{DAY, HOUR, Millis};
 use rustc_hash::FxHashMap;
 
 use crate::journal::Standing;

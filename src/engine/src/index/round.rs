@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use infi_domain::outcome::Outcome;
+use infi_domain::delivery::outcome::Outcome;
 use tokio::task::spawn_blocking;
 
 use super::deliveries::Moves;

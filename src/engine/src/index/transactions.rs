@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use infi_domain::transaction::{Statement, Transaction};
+use infi_domain::money::{Statement, Transaction};
 
 use super::totals::GroupTotals;
 use super::transaction_writes::{TransactionWrites, search_key};

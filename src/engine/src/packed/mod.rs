@@ -4,8 +4,8 @@
 //! takes a new format number and a conversion.
 
 use infi_domain::Millis;
-use infi_domain::party::PartyParts;
-use infi_domain::transaction::{Details, Family, Source, Stage, Statement};
+use infi_domain::money::party::PartyParts;
+use infi_domain::money::{Details, Family, Source, Stage, Statement};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};

@@ -1,8 +1,8 @@
 //! The exact bytes of all that is stored packed or hashed. A failure here means a new format and a conversion.
 
-use infi_domain::event::stored_statement;
 use infi_domain::id::EventId;
-use infi_domain::transaction::Transaction;
+use infi_domain::money::Transaction;
+use infi_domain::wire::event::stored_statement;
 
 use super::*;
 use crate::index::{group, search_key};

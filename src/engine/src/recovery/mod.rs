@@ -5,9 +5,9 @@ mod run;
 
 use std::sync::Arc;
 
+use infi_domain::access::role::Right;
 use infi_domain::id::{RecoveryId, WebhookId, first_key_at};
 use infi_domain::problem::Problem;
-use infi_domain::role::Right;
 use infi_domain::view::{self, Recovery, RecoveryOrder};
 use infi_domain::{Millis, format, text};
 

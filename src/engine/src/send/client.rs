@@ -4,10 +4,10 @@ use std::cell::Cell;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use infi_domain::outcome::Fault;
+use infi_domain::delivery::outcome::Fault;
 use infi_domain::problem::Problem;
-use infi_domain::request::{Headers, Request as Signed, VERSION};
-use infi_domain::webhook_url::WebhookUrl;
+use infi_domain::webhook::url::WebhookUrl;
+use infi_domain::wire::request::{Headers, Request as Signed, VERSION};
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Client, Method, Request, Response};
 use rustls::pki_types::CertificateDer;

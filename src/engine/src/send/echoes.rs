@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use infi_domain::HIDDEN;
-use infi_domain::signature::Secret;
+use infi_domain::webhook::signature::Secret;
 
 use super::HEADER_VALUE_BYTES;
 use crate::directory::Webhook;

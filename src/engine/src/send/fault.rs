@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::io::{self, ErrorKind};
 
-use infi_domain::outcome::Fault;
+use infi_domain::delivery::outcome::Fault;
 use rustls::CertificateError;
 
 use super::guard::Unresolved;

@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
-use infi_domain::address::AddressRule;
-use infi_domain::outcome::Fault;
+use infi_domain::delivery::outcome::Fault;
 use infi_domain::problem::Problem;
-use infi_domain::webhook_url::WebhookUrl;
+use infi_domain::webhook::address::AddressRule;
+use infi_domain::webhook::url::WebhookUrl;
 use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 

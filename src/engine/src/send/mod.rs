@@ -9,11 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use infi_domain::HIDDEN;
-use infi_domain::Millis;
+use infi_domain::delivery::outcome::{Fault, Outcome};
 use infi_domain::delivery::{Finished, Trigger};
-use infi_domain::outcome::{Fault, Outcome};
-use infi_domain::request::Request;
+use infi_domain::wire::request::Request;
+use infi_domain::{HIDDEN, Millis};
 use reqwest::Response;
 use reqwest::header::HeaderMap;
 use tokio::time::{Instant, timeout_at};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use infi_domain::Millis;
+use infi_domain::delivery::outcome::Outcome;
 use infi_domain::delivery::{Progress, State};
 use infi_domain::id::{DeliveryId, EventId, WebhookId};
-use infi_domain::outcome::Outcome;
 use sqlx::FromRow;
 
 use super::{Store, sql};

@@ -1,7 +1,7 @@
 //! How each URL has been answering, and who is in trouble.
 
 use infi_domain::Millis;
-use infi_domain::health::Health;
+use infi_domain::delivery::health::Health;
 use sqlx::FromRow;
 
 use super::bulk::{Action, Bulk, row};

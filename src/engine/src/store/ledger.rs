@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 use infi_domain::delivery::Progress;
+use infi_domain::delivery::outcome::Outcome;
 use infi_domain::id::EventId;
-use infi_domain::outcome::Outcome;
-use infi_domain::request::VERSION;
+use infi_domain::wire::request::VERSION;
 use sqlx::FromRow;
 
 use super::bulk::{Action, Bulk, row};

@@ -1,7 +1,7 @@
 //! Counts by hour and by day, for the charts.
 
 use infi_domain::Millis;
-use infi_domain::latency::EDGES;
+use infi_domain::delivery::latency::EDGES;
 use sqlx::FromRow;
 
 use super::bulk::{Action, Bulk, row};

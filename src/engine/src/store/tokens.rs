@@ -1,7 +1,7 @@
 //! Short-lived state that every node must agree on: sessions, one-time links and quotas.
 
 use infi_domain::Millis;
-use infi_domain::quota::Quota;
+use infi_domain::access::quota::Quota;
 use infi_domain::view::Allowance;
 
 use super::{Store, sql};

@@ -1,10 +1,9 @@
 //! Stored format 1, as it was written and as it was understood. Postcard goes by position: change nothing here.
 
-use infi_domain::Millis;
-use infi_domain::event::Time;
-use infi_domain::party::PartyParts;
-use infi_domain::text;
-use infi_domain::transaction::{self, Details, Source};
+use infi_domain::money::party::PartyParts;
+use infi_domain::money::{Details, Source};
+use infi_domain::wire::event::Time;
+use infi_domain::{Millis, money, text};
 use serde::Deserialize;
 
 use crate::journal;
@@ -100,19 +99,15 @@ pub enum Change<'a> {
 
 impl Statement {
     /// For an event that has expired, and so took its party with it.
-    pub fn converted(&self) -> transaction::Statement {
+    pub fn converted(&self) -> money::Statement {
         let status = self.status.clone();
         let bare = match (self.is_record, self.family) {
             // A record with no `type` was stored as a Pix.
-            (true, Family::Transfer) => {
-                transaction::Statement::of_record(Some(transaction::Family::Withdrawal), status)
-            }
-            (true, _) => transaction::Statement::of_record(None, status),
-            (_, Family::Pix) => transaction::Statement::of_event(transaction::Family::Pix, self.action(), status),
-            (_, Family::Transfer) => {
-                transaction::Statement::of_event(transaction::Family::Withdrawal, self.action(), status)
-            }
-            (_, Family::Other) => transaction::Statement::of_event(transaction::Family::Other, self.action(), status),
+            (true, Family::Transfer) => money::Statement::of_record(Some(money::Family::Withdrawal), status),
+            (true, _) => money::Statement::of_record(None, status),
+            (_, Family::Pix) => money::Statement::of_event(money::Family::Pix, self.action(), status),
+            (_, Family::Transfer) => money::Statement::of_event(money::Family::Withdrawal, self.action(), status),
+            (_, Family::Other) => money::Statement::of_event(money::Family::Other, self.action(), status),
         };
         let time = |stored: Option<Millis>| Time::Number(stored?).millis();
         let reference =
@@ -127,7 +122,7 @@ impl Statement {
             pix_payload: None,
             expires_at: None,
         };
-        transaction::Statement {
+        money::Statement {
             event: self.event,
             updated_at: time(self.updated_at),
             details,
@@ -162,7 +157,7 @@ impl Statement {
 }
 
 impl Standing {
-    pub fn converted_statements(&self) -> Vec<transaction::Statement> {
+    pub fn converted_statements(&self) -> Vec<money::Statement> {
         let mut statements: Vec<_> = self.statements.iter().map(Statement::converted).collect();
         // One that only looks like a second payment must not displace the first, or be taken for a conflict.
         statements.sort_by_key(|statement| statement.event);
@@ -173,7 +168,7 @@ impl Standing {
         }
         // An event of another family left no statement beside a record, and must still bar a new `PUT`.
         if self.has_event && self.statements.iter().all(|statement| statement.is_record) {
-            statements.push(transaction::Statement::of_event(transaction::Family::Other, "", "unknown".to_owned()));
+            statements.push(money::Statement::of_event(money::Family::Other, "", "unknown".to_owned()));
         }
         statements
     }
@@ -223,7 +218,7 @@ impl Standing {
 
 #[cfg(test)]
 mod tests {
-    use infi_domain::transaction::Transaction;
+    use infi_domain::money::Transaction;
 
     use super::*;
 

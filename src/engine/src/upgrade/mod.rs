@@ -6,7 +6,7 @@ mod format_1;
 
 use std::time::Duration;
 
-use infi_domain::event::stored_statement;
+use infi_domain::wire::event::stored_statement;
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem::take;
 use std::ops::RangeInclusive;
 
+use infi_domain::delivery::outcome::Outcome;
 use infi_domain::id::{DELIVERIES_PER_EVENT, DeliveryId, time_of};
-use infi_domain::outcome::Outcome;
 use rustc_hash::FxHashMap;
 
 use super::health::LastSuccesses;

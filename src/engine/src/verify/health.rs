@@ -4,8 +4,8 @@
 //! doesn't judge it, and `reindex` replaces only a row that has missed a success or an incident.
 
 use infi_domain::Millis;
-use infi_domain::health::Health;
-use infi_domain::outcome::Outcome;
+use infi_domain::delivery::health::Health;
+use infi_domain::delivery::outcome::Outcome;
 use rustc_hash::FxHashMap;
 
 use super::Pass;

@@ -1,7 +1,7 @@
 //! Each event belongs to one row, and each transaction has one.
 
-use infi_domain::event::stored_statement;
-use infi_domain::transaction::Transaction;
+use infi_domain::money::Transaction;
+use infi_domain::wire::event::stored_statement;
 
 use super::{Kind, Pass};
 use crate::error::Result;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use infi_domain::outcome::Outcome;
+use infi_domain::delivery::outcome::Outcome;
 use rustc_hash::FxHashSet;
 
 use crate::error::Result;

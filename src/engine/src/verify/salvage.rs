@@ -1,6 +1,6 @@
 //! What a row's columns say, for when its packed statements are damaged.
 
-use infi_domain::transaction::{Details, Family, Source, Statement, Transaction};
+use infi_domain::money::{Details, Family, Source, Statement, Transaction};
 
 use crate::store::transactions::TransactionRow;
 

@@ -1,8 +1,8 @@
 //! Changes to deliveries that already exist.
 
 use infi_domain::Millis;
-use infi_domain::category::PAID;
 use infi_domain::delivery::{Progress, State};
+use infi_domain::webhook::category::PAID;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 

@@ -7,9 +7,8 @@ use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-use crate::HIDDEN;
 use crate::problem::Problem;
-use crate::text;
+use crate::{HIDDEN, text};
 
 const MAX_LENGTH: usize = 2048;
 

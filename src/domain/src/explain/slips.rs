@@ -5,10 +5,11 @@ use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
+use crate::explain::reserialise;
 use crate::problem::Problem;
-use crate::signature::Secret;
+use crate::text;
 use crate::view::SignatureVerdict;
-use crate::{reserialise, text};
+use crate::webhook::signature::Secret;
 
 /// One request, as it was sent.
 pub struct Sent<'a> {

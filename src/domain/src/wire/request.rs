@@ -5,7 +5,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use crate::id::EventId;
-use crate::signature::{Secret, infi_header};
+use crate::webhook::signature::{Secret, infi_header};
 use crate::{Millis, SECOND};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

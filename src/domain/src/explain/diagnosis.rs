@@ -1,6 +1,6 @@
 //! Why an attempt failed and what to do, in plain Portuguese. It says only what the evidence shows.
 
-use crate::outcome::{Fault, Outcome};
+use crate::delivery::outcome::{Fault, Outcome};
 use crate::view::Diagnosis;
 
 /// The parts of the answer that the reader may see.

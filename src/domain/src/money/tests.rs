@@ -4,8 +4,8 @@ use proptest::sample::select;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::category::Category;
-use crate::event::stored_statement;
+use crate::webhook::category::Category;
+use crate::wire::event::stored_statement;
 
 /// An event's name, which is empty for a `PUT`, and its members.
 type Said = (&'static str, Value);

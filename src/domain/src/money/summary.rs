@@ -2,7 +2,7 @@
 
 use super::evidence::Evidence;
 use super::{Details, Family, Stage, Statement};
-use crate::party::PartyParts;
+use crate::money::party::PartyParts;
 
 /// How many of a transaction's refunds are told apart, from the latest back. Its total counts them all.
 const REFUNDS_LISTED: usize = 100;

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::HIDDEN;
 use crate::problem::Problem;
-use crate::text;
+use crate::{HIDDEN, text};
 
 const MOST: usize = 10;
 const LONGEST_VALUE: usize = 2048;

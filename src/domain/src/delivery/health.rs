@@ -1,7 +1,7 @@
 //! Whether a webhook is well, from its attempts in order.
 
 use crate::Millis;
-use crate::outcome::{Fault, Outcome, Verdict};
+use crate::delivery::outcome::{Fault, Outcome, Verdict};
 
 /// With the published schedule, one delivery's third attempt.
 const FAILURES_THAT_PERSIST: i64 = 3;

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::outcome::{Fault, Outcome, Verdict};
+use crate::delivery::outcome::{Fault, Outcome, Verdict};
 use crate::problem::Problem;
 use crate::{Millis, SECOND};
 

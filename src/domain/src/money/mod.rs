@@ -1,6 +1,7 @@
 //! A transaction is what its events have said, in whatever order they came. `summary` has the rules.
 
 mod evidence;
+pub mod party;
 mod stage;
 mod statement;
 mod summary;

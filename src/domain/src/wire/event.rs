@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use chrono::Datelike;
 
-use crate::category::{PAID, TEST};
 use crate::members::Members;
-use crate::party::Parties;
+use crate::money::party::Parties;
+use crate::money::{Details, Family, Statement};
 use crate::problem::Problem;
-use crate::transaction::{Details, Family, Statement};
+use crate::webhook::category::{PAID, TEST};
 use crate::{Millis, SECOND, json, text};
 
 pub const MAX_BYTES: usize = 256 * 1024;

@@ -1,7 +1,7 @@
 //! How many requests one webhook may have in flight. Like TCP's window, it doubles while answers come,
 //! halves on signs of overload, and then grows by one a round.
 
-use crate::outcome::{Outcome, Verdict};
+use crate::delivery::outcome::{Outcome, Verdict};
 use crate::{Millis, SECOND};
 
 /// One slot for the backlog and one for new events.
@@ -69,7 +69,7 @@ impl Window {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::outcome::Fault;
+    use crate::delivery::outcome::Fault;
 
     /// Fills the window `rounds` times against a server that answers by how many requests it holds.
     fn after(mut window: Window, rounds: usize, server: impl Fn(usize) -> (Outcome, Millis)) -> Window {

@@ -4,7 +4,7 @@ use std::cmp::{Ordering, Reverse};
 
 use super::{Family, Stage, Transaction};
 use crate::Millis;
-use crate::party::PartyParts;
+use crate::money::party::PartyParts;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
