@@ -1,79 +1,49 @@
 //! Stores events, delivers them and answers questions about them, behind one [`Engine`] handle.
 
-mod access;
+mod accounts;
 mod alerts;
-mod amounts;
-mod audit;
-mod clock;
-mod detail;
+mod base;
+mod delivery;
+mod demo;
 mod directory;
-mod dispatch;
-mod error;
-mod history;
+mod formats;
 mod index;
-mod journal;
-mod lanes;
-mod lifecycle;
-mod mail;
-mod merchants;
-mod metrics;
-mod model;
-mod overview;
-mod packed;
-mod paging;
-mod passwords;
-mod payments;
-mod probes;
-mod progress_reporter;
-mod prune;
-mod publish;
-mod rebuild;
-mod reconcile;
+mod ingest;
+mod maintenance;
+mod queries;
 mod recovery;
 mod resend;
-mod resend_in_order;
-mod sample;
-mod secrets;
-mod send;
-mod settings;
-mod sign_in;
-mod signatures;
+mod runtime;
 mod store;
 mod support;
-mod totp;
-mod transaction_row;
-mod upgrade;
-mod users;
-mod vault;
-mod verify;
 mod webhooks;
 mod writer;
 
 use std::sync::Arc;
 
-pub use access::{Caller, Platform, Scope};
+pub use accounts::access::{Caller, Platform, Scope};
+pub use accounts::audit::AuditEntry;
+pub use accounts::sign_in::{Challenge, SignIn, Ticket};
+pub use accounts::totp::{Enrolment, totp_code};
+pub use accounts::users::User;
 pub use alerts::{Alert, WebhookHealth};
-pub use audit::AuditEntry;
-pub use clock::Clock;
-pub use error::{Error, Result};
+pub use base::clock::Clock;
+pub use base::error::{Error, Result};
+pub use base::progress_reporter::ProgressReporter;
+pub use base::settings::Settings;
+pub use base::vault::random_token;
+pub use delivery::sender::{Resolver, SystemResolver};
 use infi_domain::Millis;
 use infi_domain::id::{KeySequence, first_key_at};
-pub use overview::{Bar, Overview, Period};
+pub use ingest::publisher::Submission;
+pub use maintenance::verify::{Differences, Indexer, Kind, Reindexed, Report};
 use parking_lot::Mutex;
-pub use progress_reporter::ProgressReporter;
-pub use publish::Submission;
+pub use queries::overview::{Bar, Overview, Period};
 pub use recovery::RecoveryRequest;
-pub use resend_in_order::{OrderedPlan, OrderedRun};
-pub use secrets::Rotation;
-pub use send::{Resolver, SystemResolver};
-pub use settings::Settings;
-pub use sign_in::{Challenge, SignIn, Ticket};
+pub use resend::in_order::{OrderedPlan, OrderedRun};
 pub use store::{Database, Opening, backup, move_to_postgres};
 pub use support::{Console, Finding, Lead, Trouble};
-pub use totp::{Enrolment, totp_code};
-pub use users::User;
-pub use vault::random_token;
-pub use verify::{Differences, Indexer, Kind, Reindexed, Report};
+pub use webhooks::secrets::Rotation;
 
 #[derive(Clone)]
 pub struct Engine(Arc<Parts>);
@@ -82,16 +52,16 @@ pub struct Engine(Arc<Parts>);
 pub struct Parts {
     settings: Settings,
     store: store::Store,
-    vault: vault::Vault,
+    vault: base::vault::Vault,
     directory: directory::Directory,
-    lanes: Arc<lanes::Lanes>,
-    sender: send::Sender,
+    lanes: Arc<delivery::lanes::Lanes>,
+    sender: delivery::sender::Sender,
     writer: writer::Inbox,
     indexer: index::Signals,
-    life: lifecycle::Life,
+    life: runtime::Life,
     keys: Mutex<KeySequence>,
-    metrics: metrics::Metrics,
-    mailer: Option<mail::Mailer>,
+    metrics: base::metrics::Metrics,
+    mailer: Option<alerts::mail::Mailer>,
     /// When each merchant's keys were last used.
     api_calls: Mutex<rustc_hash::FxHashMap<i64, Vec<Millis>>>,
 }

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::error::Result;
-use crate::journal::{Standing, standing};
-use crate::model::Delivery;
+use crate::base::error::Result;
+use crate::base::model::Delivery;
+use crate::base::vault::fingerprint;
+use crate::formats::journal::{Standing, standing};
 use crate::store::Writes;
 use crate::store::index::DeliveryGroup;
-use crate::vault::fingerprint;
 
 /// Merchant, webhook and event name.
 pub type Route<'a> = (i64, i64, &'a str);

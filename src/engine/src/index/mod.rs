@@ -25,8 +25,8 @@ pub use self::round::JOURNAL_BYTES_PER_ROUND;
 pub use self::totals::{GroupTotals, Sums};
 pub use self::transaction_writes::{TransactionWrites, search_key, search_range};
 use crate::Engine;
-use crate::clock::duration;
-use crate::error::{Error, Result};
+use crate::base::clock::duration;
+use crate::base::error::{Error, Result};
 
 /// About 1,700 events. This much starts a round early, so that catching up never takes a reader long.
 const JOURNAL_BYTES_WORTH_A_ROUND: usize = 512 << 10;

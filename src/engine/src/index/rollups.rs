@@ -9,7 +9,7 @@ use infi_domain::id::time_of;
 use infi_domain::{DAY, HOUR, Millis};
 use rustc_hash::FxHashMap;
 
-use crate::journal::Standing;
+use crate::formats::journal::Standing;
 use crate::store::Writes;
 use crate::store::rollups::{Counts, RollupKey, STATUSES};
 

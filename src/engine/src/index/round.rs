@@ -10,11 +10,11 @@ use super::health::Attempts;
 use super::rollups::Rollups;
 use super::transactions::TransactionChanges;
 use crate::Engine;
-use crate::error::{Error, Result};
-use crate::journal::{self, Change};
+use crate::base::error::{Error, Result};
+use crate::formats::journal::{self, Change};
+use crate::formats::transaction_row::Notice;
 use crate::store::Writes;
 use crate::store::index::{IndexProgress, JournalRow};
-use crate::transaction_row::Notice;
 
 /// Bounds a round's memory.
 pub const JOURNAL_BYTES_PER_ROUND: i64 = 1 << 20;

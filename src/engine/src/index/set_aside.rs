@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::round::Round;
 use crate::Engine;
-use crate::error::{Error, Result};
-use crate::journal::{self, Change};
+use crate::base::error::{Error, Result};
+use crate::formats::journal::{self, Change};
 use crate::store::index::JournalRow;
 use crate::store::set_aside::{SetAside, Subject};
 

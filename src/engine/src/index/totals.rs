@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::store::Writes;
 use crate::store::set_aside::{SetAside, Subject};
 use crate::store::transactions::{Totals, TransactionGroup, TransactionRow};

@@ -5,10 +5,10 @@ use std::ops::Range;
 use infi_domain::text;
 use rustc_hash::FxHashMap;
 
+use crate::base::vault::fingerprint;
 use crate::store::Writes;
 use crate::store::index::IndexProgress;
 use crate::store::transactions::{Existing, SearchKey, TransactionRow};
-use crate::vault::fingerprint;
 
 const MERCHANT_BITS: u32 = 20;
 /// Fewer than a page, so that a sweep moves on even if it passes back only `nextUpdatedSince`.

@@ -6,12 +6,12 @@ use infi_domain::money::{Statement, Transaction};
 
 use super::totals::GroupTotals;
 use super::transaction_writes::{TransactionWrites, search_key};
-use crate::error::Result;
-use crate::packed;
+use crate::base::error::Result;
+use crate::formats::packed;
+use crate::formats::transaction_row::{Identity, Notice};
 use crate::store::Writes;
 use crate::store::index::IndexProgress;
 use crate::store::transactions::{Existing, TransactionRow};
-use crate::transaction_row::{Identity, Notice};
 
 /// What a round brings to one transaction.
 #[derive(Default)]

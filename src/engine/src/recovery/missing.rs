@@ -7,9 +7,9 @@ use infi_domain::delivery::State;
 use infi_domain::id::{DELIVERIES_PER_EVENT, DeliveryId};
 
 use crate::Engine;
+use crate::base::error::Result;
+use crate::base::model::{Delivery, EventHead};
 use crate::directory::Webhook;
-use crate::error::Result;
-use crate::model::{Delivery, EventHead};
 use crate::store::index::DeliveryGroup;
 use crate::store::listing::Stretch;
 

@@ -11,11 +11,12 @@ use infi_domain::problem::Problem;
 use infi_domain::view::{self, Recovery, RecoveryOrder};
 use infi_domain::{Millis, format, text};
 
-use crate::audit::Action;
+use crate::accounts::audit::Action;
+use crate::base::error::Result;
+use crate::base::paging;
 use crate::directory::Webhook;
-use crate::error::Result;
 use crate::store::recoveries::{RecoveryRow, RequestRow};
-use crate::{Engine, Scope, paging};
+use crate::{Engine, Scope};
 
 pub struct RecoveryRequest {
     pub merchant: view::Merchant,

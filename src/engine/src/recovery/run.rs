@@ -12,11 +12,11 @@ use tokio::time::{Instant, sleep_until};
 
 use super::missing::Missing;
 use crate::Engine;
+use crate::base::error::{Error, Result};
+use crate::base::model::Delivery;
+use crate::delivery::sender::Parcel;
 use crate::directory::Webhook;
-use crate::error::{Error, Result};
-use crate::journal::Journal;
-use crate::model::Delivery;
-use crate::send::Parcel;
+use crate::formats::journal::Journal;
 use crate::store::recoveries::RecoveryRow;
 use crate::store::{Part, Writes};
 

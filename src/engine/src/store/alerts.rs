@@ -5,7 +5,7 @@ use sqlx::FromRow;
 
 use super::health::HealthRow;
 use super::{Store, Tx, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(FromRow)]
 pub struct Incident {

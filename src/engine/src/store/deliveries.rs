@@ -9,8 +9,8 @@ use infi_domain::id::{DeliveryId, EventId, WebhookId};
 use sqlx::FromRow;
 
 use super::{Store, sql};
-use crate::error::{Error, Result};
-use crate::model::{Delivery, EventHead};
+use crate::base::error::{Error, Result};
+use crate::base::model::{Delivery, EventHead};
 
 #[derive(FromRow)]
 struct EventRow {

@@ -6,7 +6,7 @@ use sqlx::FromRow;
 use super::index::JournalRow;
 use super::snapshot::CHUNK;
 use super::{Part, Snapshot, Store, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 pub const TRANSACTIONS: &str = "transactions_format_1";
 

@@ -4,9 +4,9 @@ use infi_domain::Millis;
 use infi_domain::delivery::health::Health;
 use sqlx::FromRow;
 
-use super::bulk::{Action, Bulk, row};
+use super::backend::bulk::{Action, Bulk, row};
 use super::{Store, Writes, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(FromRow, Default, PartialEq)]
 pub struct HealthRow {

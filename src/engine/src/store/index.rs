@@ -4,9 +4,9 @@ use infi_domain::Millis;
 use infi_domain::id::first_key_at;
 use sqlx::FromRow;
 
-use super::bulk::{Action, Bulk, row};
+use super::backend::bulk::{Action, Bulk, row};
 use super::{Part, Store, Writes, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(FromRow, Clone, Copy)]
 pub struct IndexProgress {

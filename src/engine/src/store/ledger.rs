@@ -7,11 +7,11 @@ use infi_domain::id::EventId;
 use infi_domain::wire::request::VERSION;
 use sqlx::FromRow;
 
-use super::bulk::{Action, Bulk, row};
+use super::backend::bulk::{Action, Bulk, row};
 use super::index::JournalRow;
 use super::{Part, Store, Writes, sql};
-use crate::error::Result;
-use crate::model::{Attempt, Delivery, EventHead, IdempotencyKey};
+use crate::base::error::Result;
+use crate::base::model::{Attempt, Delivery, EventHead, IdempotencyKey};
 
 static MERCHANT_VERSIONS: Bulk = Bulk { table: "merchants", columns: &["id", "version"], action: Action::Assume };
 static EXISTING_EVENTS: Bulk = Bulk { table: "events", columns: &["id"], action: Action::Assume };

@@ -8,7 +8,7 @@ use sqlx::FromRow;
 use super::index::DeliveryGroup;
 use super::transactions::{Totals, TransactionGroup, TransactionRow};
 use super::{Part, Store, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(FromRow)]
 pub struct CountedDeliveries {

@@ -3,9 +3,9 @@
 use infi_domain::Millis;
 use sqlx::FromRow;
 
-use super::query::Link;
+use super::backend::query::Link;
 use super::{Store, Tx, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(FromRow)]
 pub struct MerchantRow {

@@ -1,12 +1,7 @@
 //! All the SQL. Statements are written once, in the dialect that both databases share; `sqlite` and
 //! `postgres` hold only bulk writes, the claim and the merge of groups.
 
-mod bulk;
-mod copy;
-mod lock;
-mod postgres;
-mod query;
-mod sqlite;
+mod backend;
 
 pub mod alerts;
 pub mod audit;
@@ -30,16 +25,17 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use bulk::Writes;
-pub use copy::{backup, move_to_postgres};
 use futures_util::future::BoxFuture;
-pub use query::Tx;
-use query::{Sql, sql};
-pub use snapshot::Snapshot;
-use sqlite::Key;
 use sqlx::migrate::{Migrate, MigrateError, Migrator};
 
-use crate::error::{Error, Result};
+pub use self::backend::bulk::Writes;
+pub use self::backend::copy::{backup, move_to_postgres};
+pub use self::backend::query::Tx;
+use self::backend::query::{Sql, sql};
+use self::backend::sqlite::Key;
+use self::backend::{postgres, sqlite};
+pub use self::snapshot::Snapshot;
+use crate::base::error::{Error, Result};
 
 #[derive(Clone)]
 pub enum Database {

@@ -4,7 +4,7 @@ use infi_domain::Millis;
 use sqlx::FromRow;
 
 use super::{Store, Tx, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// A lease is the due time pushed forward, plus a token that no earlier holder had.
 pub(super) const TAKE_LEASE: &str = "due_at = $1, lease = version + 1, version = version + 1";

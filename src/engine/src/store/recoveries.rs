@@ -4,7 +4,7 @@ use infi_domain::Millis;
 use sqlx::FromRow;
 
 use super::{Store, Tx, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(FromRow, Clone)]
 pub struct RecoveryRow {

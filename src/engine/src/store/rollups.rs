@@ -4,10 +4,10 @@ use infi_domain::Millis;
 use infi_domain::delivery::latency::EDGES;
 use sqlx::FromRow;
 
-use super::bulk::{Action, Bulk, row};
-use super::query::Value;
+use super::backend::bulk::{Action, Bulk, row};
+use super::backend::query::Value;
 use super::{Store, Writes, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// Pending, success and failed.
 pub const STATUSES: usize = 3;

@@ -2,9 +2,9 @@
 
 use sqlx::FromRow;
 
-use super::bulk::{Action, Bulk, row};
+use super::backend::bulk::{Action, Bulk, row};
 use super::{Store, Writes, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// What is wrong for as long as a change is left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -41,7 +41,7 @@ pub struct SetAside {
 impl SetAside {
     /// With no change in it, and no id yet.
     pub fn new(merchant_id: i64, subject: Subject, cause: String) -> Self {
-        let (subject, format) = (subject.name().to_owned(), crate::journal::FORMAT);
+        let (subject, format) = (subject.name().to_owned(), crate::formats::journal::FORMAT);
         Self { id: 0, merchant_id, subject, transaction_id: None, cause, format, changes: Vec::new() }
     }
 }

@@ -7,15 +7,16 @@ use infi_domain::id::EventId;
 use infi_domain::{DAY, HOUR, Millis};
 use sqlx::{Executor, FromRow, PgConnection, SqliteConnection};
 
+use super::backend::sqlite;
 use super::health::HealthRow;
 use super::index::JournalRow;
 use super::listing::{CountedDeliveries, CountedTransactions};
 use super::rollups::{Counts, RollupKey, RollupRow};
 use super::set_aside::{SetAside, select_set_aside};
 use super::transactions::{SearchKey, TransactionRow, select_transactions};
-use super::{Sql, Store, sql, sqlite};
-use crate::error::Result;
-use crate::model::EventHead;
+use super::{Sql, Store, sql};
+use crate::base::error::Result;
+use crate::base::model::EventHead;
 
 /// How many rows a scan reads at a time.
 pub const CHUNK: usize = 2000;

@@ -5,7 +5,7 @@ use infi_domain::access::quota::Quota;
 use infi_domain::view::Allowance;
 
 use super::{Store, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 impl Store {
     pub async fn add_token(&self, hash: Vec<u8>, data: Vec<u8>, expires_at: Millis) -> Result<()> {

@@ -3,9 +3,9 @@
 use infi_domain::Millis;
 use sqlx::FromRow;
 
-use super::bulk::{Action, Bulk, row};
+use super::backend::bulk::{Action, Bulk, row};
 use super::{Part, Store, Writes, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(FromRow, Clone, Debug, Default, PartialEq)]
 pub struct TransactionRow {

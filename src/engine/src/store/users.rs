@@ -3,7 +3,7 @@
 use sqlx::FromRow;
 
 use super::{Store, Tx, sql};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(FromRow, Clone)]
 pub struct UserRow {

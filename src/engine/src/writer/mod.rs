@@ -1,8 +1,6 @@
 //! One commit for many events. Publishers hand their work to one task and finished attempts to another,
 //! and each commits whatever has piled up. A publish that arrives alone waits for nothing.
 
-mod amend;
-mod publish;
 mod queue;
 
 use std::sync::Arc;
@@ -14,13 +12,13 @@ use infi_domain::view::Receipt;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::sleep;
 
-use self::amend::Amending;
-pub use self::amend::Amendment;
-use self::publish::Publishing;
 use self::queue::Queue;
-use crate::error::{Error, Result};
-use crate::journal::Journal;
-use crate::model::Delivery;
+use crate::base::error::{Error, Result};
+use crate::base::model::Delivery;
+use crate::delivery::recorder::Amending;
+use crate::delivery::recorder::Amendment;
+use crate::formats::journal::Journal;
+use crate::ingest::event_writer::Publishing;
 use crate::store::{Part, Writes};
 use crate::{Engine, Submission};
 
@@ -33,10 +31,10 @@ const CROWD: usize = 8;
 const LINGER: Duration = Duration::from_millis(20);
 /// On SQLite, a publish may have to wait for this many.
 const AMENDMENTS_PER_COMMIT: usize = 1024;
-const TRIES: usize = 16;
+pub const TRIES: usize = 16;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(200);
 
-trait Work: Sized {
+pub trait Work: Sized {
     const PART: Part;
 
     /// Plans from memory, and reads the database only when the commit finds the plan out of date.
@@ -48,7 +46,7 @@ trait Work: Sized {
 
 pub struct Inbox {
     publishing: Queue<Publishing>,
-    amending: Queue<Amending>,
+    pub amending: Queue<Amending>,
     room: Arc<Semaphore>,
     failing: AtomicBool,
 }
@@ -159,7 +157,7 @@ impl Engine {
     }
 
     /// Tells whether `writes` were stored, or else assumed something that no longer holds.
-    async fn commit_unless_stale(&self, part: Part, mut writes: Writes, journal: Journal) -> Result<bool> {
+    pub(crate) async fn commit_unless_stale(&self, part: Part, mut writes: Writes, journal: Journal) -> Result<bool> {
         let journal_bytes = journal.add_to(&mut writes);
         if !writes.is_empty() {
             match self.store.commit(part, writes).await {

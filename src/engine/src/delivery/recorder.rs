@@ -1,0 +1,149 @@
+//! Changes to deliveries that already exist.
+
+use infi_domain::Millis;
+use infi_domain::delivery::{Progress, State};
+use infi_domain::webhook::category::PAID;
+use rustc_hash::FxHashMap;
+use tokio::sync::oneshot;
+
+use super::lanes::Traffic;
+use crate::Engine;
+use crate::base::error::{Error, Result};
+use crate::base::model::{Attempt, Delivery};
+use crate::formats::journal::{Change, Journal};
+use crate::store::{Part, Writes};
+use crate::writer::{Inbox, TRIES, Work};
+
+pub enum Amendment {
+    Attempted(Attempt),
+    UrlRemoved,
+    /// Nothing was sent under this lease.
+    Released(i64),
+}
+
+pub struct Amending {
+    /// As last seen. The commit fails as stale if the row has changed since.
+    delivery: Delivery,
+    amendment: Amendment,
+    reply: Option<oneshot::Sender<()>>,
+    in_doubt: bool,
+}
+
+impl Amending {
+    pub fn new(delivery: Delivery, amendment: Amendment, reply: Option<oneshot::Sender<()>>) -> Self {
+        Self { delivery, amendment, reply, in_doubt: false }
+    }
+
+    fn acknowledge(self) {
+        if let Some(reply) = self.reply {
+            reply.send(()).ok();
+        }
+    }
+}
+
+impl Work for Amending {
+    const PART: Part = Part::Ledger;
+
+    async fn commit(engine: &Engine, batch: &mut Vec<Self>) -> Result<()> {
+        if batch.iter().any(|one| one.in_doubt) {
+            engine.reread(batch).await?;
+        }
+        for _ in 0..TRIES {
+            let Plan { writes, journal, queued } = Plan::new(batch, &engine.settings.retry_schedule)?;
+            if engine.commit_unless_stale(Self::PART, writes, journal).await? {
+                for (merchant, target, due_at) in queued {
+                    engine.lanes.expect(merchant, target, due_at, Traffic::Backlog);
+                }
+                batch.drain(..).for_each(Self::acknowledge);
+                return Ok(());
+            }
+            engine.reread(batch).await?;
+        }
+        Err(Error::Stale)
+    }
+
+    /// They are kept until the database is back. A commit that failed may have been applied all the same,
+    /// if only its answer was lost.
+    fn after_outage(inbox: &Inbox, batch: Vec<Self>) {
+        inbox.amending.put_back(batch.into_iter().map(|one| Self { in_doubt: true, reply: None, ..one }));
+    }
+}
+
+#[derive(Default)]
+struct Plan {
+    writes: Writes,
+    journal: Journal,
+    /// The merchant, target and due time of what goes back to the queue.
+    queued: Vec<(i64, i64, Millis)>,
+}
+
+impl Plan {
+    fn new(amending: &[Amending], schedule: &[Millis]) -> Result<Self> {
+        let mut plan = Self::default();
+        // Several amendments may meet one delivery. They apply in turn, to the newest copy among them.
+        let mut changed: FxHashMap<i64, (&Delivery, Progress)> = FxHashMap::default();
+        for Amending { delivery, .. } in amending {
+            let newest = changed.entry(delivery.id.0).or_insert((delivery, delivery.progress));
+            if newest.0.version < delivery.version {
+                *newest = (delivery, delivery.progress);
+            }
+        }
+        for Amending { delivery, amendment, .. } in amending {
+            let Some((_, progress)) = changed.get_mut(&delivery.id.0) else { continue };
+            *progress = match amendment {
+                Amendment::UrlRemoved => progress.without_url(),
+                Amendment::Released(lease) => progress.released(*lease, delivery.id.created_at()),
+                Amendment::Attempted(attempt) => {
+                    let after = progress.after(attempt.finished, schedule);
+                    plan.writes.add_attempt(delivery, after.attempts, after.counted > progress.counted, attempt);
+                    plan.journal.note(&Change::Attempted {
+                        merchant: delivery.event.merchant,
+                        target: delivery.target,
+                        delivery: delivery.id.0,
+                        at: attempt.finished.started_at,
+                        duration: attempt.duration,
+                        outcome: attempt.finished.outcome.code(),
+                    })?;
+                    after
+                }
+            };
+        }
+        let mut changed: Vec<_> = changed.into_values().collect();
+        changed.sort_unstable_by_key(|(before, _)| before.id);
+        for (before, after) in changed {
+            let event = &*before.event;
+            plan.writes.change_delivery(before, after);
+            plan.journal.moved(before, Some(before.progress), Some(after))?;
+            plan.queued.extend(after.due_at.map(|due_at| (event.merchant, before.target, due_at)));
+            if after.state == State::Success && before.progress.state != State::Success && event.name == PAID {
+                plan.journal
+                    .note(&Change::Notified { merchant: event.merchant, transaction_id: &event.transaction_id })?;
+            }
+        }
+        Ok(plan)
+    }
+}
+
+impl Engine {
+    /// Brings each amendment's copy up to date, and drops those already stored or whose delivery was purged.
+    async fn reread(&self, amending: &mut Vec<Amending>) -> Result<()> {
+        let ids: Vec<i64> = amending.iter().map(|one| one.delivery.id.0).collect();
+        let stored: FxHashMap<_, _> = self.store.deliveries(&ids).await?.into_iter().map(|row| (row.id, row)).collect();
+        let mut wanted = Vec::with_capacity(amending.len());
+        for one in amending.iter() {
+            wanted.push(match (stored.get(&one.delivery.id), &one.amendment) {
+                (Some(row), Amendment::Attempted(attempt)) if one.in_doubt && row.progress.attempts > 0 => {
+                    let ours = (attempt.finished.started_at, attempt.duration);
+                    !self.store.attempts(row.id).await?.iter().any(|row| (row.started_at, row.duration) == ours)
+                }
+                (row, _) => row.is_some(),
+            });
+        }
+        let mut wanted = wanted.into_iter();
+        amending.extract_if(.., |_| wanted.next() == Some(false)).for_each(Amending::acknowledge);
+        for one in amending {
+            one.delivery = stored[&one.delivery.id].clone();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,4 @@
+//! Takes in published events.
+
+pub mod event_writer;
+pub mod publisher;

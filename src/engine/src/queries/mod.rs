@@ -1,0 +1,8 @@
+//! Reads the history, payments and totals.
+
+pub mod amounts;
+pub mod detail;
+pub mod history;
+pub mod overview;
+pub mod payments;
+pub mod reconcile;
