@@ -15,7 +15,7 @@ const NOTE: &str = "Já foi aceita: um servidor que deduplica por eventId vai ig
 #[server(prefix = "/fn", endpoint = "deliveries/resend")]
 async fn resend(account: Option<String>, id: String) -> Result<Resent, Failure> {
     let (engine, scope) = crate::server::scope(account).await?;
-    Ok(engine.resend(&scope, &id).await?)
+    Ok(engine.resends().resend(&scope, &id).await?)
 }
 
 /// The button and its answer. Nothing, for a role that may not resend.

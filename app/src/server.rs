@@ -47,7 +47,7 @@ impl Visit {
     pub async fn prepare_page(&mut self, engine: &Engine, query: &str) -> Result<(), Problem> {
         let account = Some(Place::parse("", query).get(place::ACCOUNT)).filter(|account| !account.is_empty());
         if let Some(caller) = &self.caller {
-            let merchant = match engine.scope(caller.clone(), account.as_deref()).await {
+            let merchant = match engine.access().scope(caller.clone(), account.as_deref()).await {
                 Ok(scope) => Some(scope.merchant()),
                 // The page's own server functions say why.
                 Err(infi_engine::Error::Refused(_)) => None,
@@ -95,7 +95,7 @@ pub(crate) fn caller() -> Result<(Engine, Caller), Problem> {
 
 pub(crate) async fn scope(account: Option<String>) -> Result<(Engine, Scope), Failure> {
     let (engine, caller) = caller()?;
-    let scope = engine.scope(caller, account.as_deref()).await?;
+    let scope = engine.access().scope(caller, account.as_deref()).await?;
     Ok((engine, scope))
 }
 

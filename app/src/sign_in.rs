@@ -45,23 +45,23 @@ async fn challenge() -> Result<Option<Challenge>, Problem> {
 
 #[server(prefix = "/fn", endpoint = "session/password")]
 async fn use_password(email: String, password: String, #[server(default)] back: String) -> Result<(), Failure> {
-    go_on(server::engine().sign_in(&email, &password).await?, &back).await
+    go_on(server::engine().sign_ins().sign_in(&email, &password).await?, &back).await
 }
 
 #[server(prefix = "/fn", endpoint = "session/code")]
 async fn use_code(code: String, #[server(default)] back: String) -> Result<(), Failure> {
     let challenge = challenge().await?.ok_or_else(|| Problem::unauthorized("Entre primeiro com a sua senha."))?;
-    go_on(SignIn::Done(server::engine().answer_challenge(&challenge, &code).await?), &back).await
+    go_on(SignIn::Done(server::engine().sign_ins().answer_challenge(&challenge, &code).await?), &back).await
 }
 
 #[server(prefix = "/fn", endpoint = "session/link")]
 async fn use_portal_link(link: String) -> Result<(), Failure> {
-    go_on(SignIn::Done(server::engine().spend_portal_link(&link).await?), place::OVERVIEW).await
+    go_on(SignIn::Done(server::engine().sign_ins().spend_portal_link(&link).await?), place::OVERVIEW).await
 }
 
 #[server(prefix = "/fn", endpoint = "session/invitation")]
 async fn use_invitation(link: String, new_password: String) -> Result<(), Failure> {
-    go_on(server::engine().accept_invitation(&link, &new_password).await?, place::OVERVIEW).await
+    go_on(server::engine().sign_ins().accept_invitation(&link, &new_password).await?, place::OVERVIEW).await
 }
 
 #[server(prefix = "/fn", endpoint = "session/end")]

@@ -25,7 +25,7 @@ pub async fn list_deliveries(
     Scoped(scope): Scoped,
     Parameters(filter): Parameters<DeliveryFilter>,
 ) -> Reply<Json<Deliveries>> {
-    let page = engine.deliveries(&scope, &filter).await?;
+    let page = engine.history().deliveries(&scope, &filter).await?;
     Ok(Json(Deliveries { deliveries: page.items, next_cursor: page.next_cursor }))
 }
 
@@ -37,7 +37,7 @@ pub async fn get_delivery(
     Scoped(scope): Scoped,
     Id(id): Id,
 ) -> Reply<Json<DeliveryDetail>> {
-    Ok(Json(engine.delivery_detail(&scope, &id).await?))
+    Ok(Json(engine.details().delivery_detail(&scope, &id).await?))
 }
 
 /// Resend a delivery
@@ -47,5 +47,5 @@ pub async fn get_delivery(
 #[utoipa::path(post, path = "/v1/deliveries/{id}/resend", tag = "Deliveries", params(("id" = String, Path)),
     responses((status = 200, description = "It was sent; `ok` tells whether it was accepted", body = Resent)))]
 pub async fn resend(State(engine): State<Engine>, Scoped(scope): Scoped, Id(id): Id) -> Reply<Json<Resent>> {
-    Ok(Json(engine.resend(&scope, &id).await?))
+    Ok(Json(engine.resends().resend(&scope, &id).await?))
 }

@@ -33,8 +33,8 @@ pub async fn publish(
     scope.caller().platform()?;
     let (parts, body) = request.into_parts();
     let body = read_body(body, MAX_BYTES).await?;
-    let submission = engine.submission(&scope, header(&parts.headers, "idempotency-key")?, &body).await?;
-    Ok((StatusCode::ACCEPTED, Json(engine.publish(vec![submission]).await?[0])))
+    let submission = engine.publisher().submission(&scope, header(&parts.headers, "idempotency-key")?, &body).await?;
+    Ok((StatusCode::ACCEPTED, Json(engine.publisher().publish(vec![submission]).await?[0])))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -86,9 +86,14 @@ pub async fn publish_batch(
         tokio::task::coop::consume_budget().await;
         let place = |problem: Problem| problem.within(&format!("events[{position}]"));
         infi_domain::text::line("merchantId", &item.merchant_id, 100).map_err(place)?;
-        let scope = engine.scope(caller.clone(), Some(&item.merchant_id)).await.map_err(|error| place(error.into()))?;
-        let submission = engine.submission(&scope, item.idempotency_key.as_deref(), item.payload.get().as_bytes());
+        let scope = engine
+            .access()
+            .scope(caller.clone(), Some(&item.merchant_id))
+            .await
+            .map_err(|error| place(error.into()))?;
+        let submission =
+            engine.publisher().submission(&scope, item.idempotency_key.as_deref(), item.payload.get().as_bytes());
         submissions.push(submission.await.map_err(|error| place(error.into()))?);
     }
-    Ok((StatusCode::ACCEPTED, Json(Receipts { events: engine.publish(submissions).await? })))
+    Ok((StatusCode::ACCEPTED, Json(Receipts { events: engine.publisher().publish(submissions).await? })))
 }

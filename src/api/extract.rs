@@ -40,7 +40,7 @@ impl FromRequestParts<Engine> for Authenticated {
     type Rejection = Refusal;
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
-        Ok(Self(engine.authenticate_key(bearer(&parts.headers)?).await?))
+        Ok(Self(engine.access().authenticate_key(bearer(&parts.headers)?).await?))
     }
 }
 
@@ -52,7 +52,7 @@ impl FromRequestParts<Engine> for Scoped {
 
     async fn from_request_parts(parts: &mut Parts, engine: &Engine) -> Reply<Self> {
         let Authenticated(caller) = Authenticated::from_request_parts(parts, engine).await?;
-        Ok(Self(engine.scope(caller, header(&parts.headers, "x-infi-merchant")?).await?))
+        Ok(Self(engine.access().scope(caller, header(&parts.headers, "x-infi-merchant")?).await?))
     }
 }
 

@@ -26,7 +26,7 @@ pub async fn healthz() -> Json<Health> {
 /// Whether the database and the dispatcher work
 #[utoipa::path(get, path = "/readyz", tag = "Operation", security(()), responses((status = 200, description = "Ready", body = Health)))]
 pub async fn readyz(State(engine): State<Engine>) -> Reply<Json<Health>> {
-    match engine.unready().await {
+    match engine.runtime().unready().await {
         None => Ok(healthz().await),
         Some(part) => {
             Err(Problem { message: format!("Componente fora do ar: {part}."), ..Problem::unavailable() }.into())
@@ -41,5 +41,5 @@ pub async fn readyz(State(engine): State<Engine>) -> Reply<Json<Health>> {
     responses((status = 200, description = "This node's metrics", body = String, content_type = "application/openmetrics-text")))]
 pub async fn metrics(State(engine): State<Engine>, headers: HeaderMap) -> Reply<impl IntoResponse> {
     let content_type = [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
-    Ok((content_type, engine.metrics(bearer(&headers)?).await?))
+    Ok((content_type, engine.metrics_page().render(bearer(&headers)?).await?))
 }

@@ -32,7 +32,10 @@ pub async fn add_merchant(
 ) -> Reply<(StatusCode, Json<Merchant>)> {
     caller.platform()?;
     let opening_balance = new.opening_balance_cents.unwrap_or(0);
-    Ok((StatusCode::CREATED, Json(engine.add_merchant(&caller, &new.merchant_id, &new.name, opening_balance).await?)))
+    Ok((
+        StatusCode::CREATED,
+        Json(engine.merchants().add_merchant(&caller, &new.merchant_id, &new.name, opening_balance).await?),
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -53,7 +56,7 @@ pub async fn add_api_key(
     JsonBody(key): JsonBody<KeyName>,
 ) -> Reply<(StatusCode, Json<NewKey>)> {
     scope.caller().platform()?;
-    Ok((StatusCode::CREATED, Json(engine.add_api_key(&scope, &key.name.unwrap_or_default()).await?)))
+    Ok((StatusCode::CREATED, Json(engine.api_keys().add_api_key(&scope, &key.name.unwrap_or_default()).await?)))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -83,5 +86,5 @@ pub async fn add_portal_link(
     JsonBody(new): JsonBody<NewPortalLink>,
 ) -> Reply<(StatusCode, Json<PortalLink>)> {
     let role = new.role.map(|role| role.parse()).transpose()?.unwrap_or(Role::Member);
-    Ok((StatusCode::CREATED, Json(PortalLink { url: engine.portal_link(&scope, &new.actor, role).await? })))
+    Ok((StatusCode::CREATED, Json(PortalLink { url: engine.sign_ins().portal_link(&scope, &new.actor, role).await? })))
 }

@@ -19,19 +19,19 @@ pub async fn start_recovery(
     Scoped(scope): Scoped,
     JsonBody(order): JsonBody<RecoveryOrder>,
 ) -> Reply<(StatusCode, Json<Recovery>)> {
-    Ok((StatusCode::CREATED, Json(engine.start_recovery(&scope, &order).await?)))
+    Ok((StatusCode::CREATED, Json(engine.recoveries().start_recovery(&scope, &order).await?)))
 }
 
 /// Follow a recovery
 #[utoipa::path(get, path = "/v1/recoveries/{id}", tag = "Deliveries", params(("id" = String, Path)),
     responses((status = 200, description = "Its progress", body = Recovery)))]
 pub async fn get_recovery(State(engine): State<Engine>, Scoped(scope): Scoped, Id(id): Id) -> Reply<Json<Recovery>> {
-    Ok(Json(engine.recovery(&scope, &id).await?))
+    Ok(Json(engine.recoveries().recovery(&scope, &id).await?))
 }
 
 /// Cancel a recovery
 #[utoipa::path(post, path = "/v1/recoveries/{id}/cancel", tag = "Platform", params(("id" = String, Path)),
     responses((status = 200, description = "Cancelled, unless it had ended", body = Recovery)))]
 pub async fn cancel_recovery(State(engine): State<Engine>, Scoped(scope): Scoped, Id(id): Id) -> Reply<Json<Recovery>> {
-    Ok(Json(engine.cancel_recovery(&scope, &id).await?))
+    Ok(Json(engine.recoveries().cancel_recovery(&scope, &id).await?))
 }

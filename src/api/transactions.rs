@@ -37,8 +37,12 @@ pub async fn list_transactions(
     Parameters(filter): Parameters<TransactionFilter>,
 ) -> Reply<Json<Transactions>> {
     let (page, next_updated_since) = match filter.updated_since.trim() {
-        "" => (engine.transactions(&scope, &filter).await?, None),
-        _ => engine.changed_transactions(&scope, &filter).await.map(|(page, next)| (page, Some(next)))?,
+        "" => (engine.payments().transactions(&scope, &filter).await?, None),
+        _ => engine
+            .reconciliation()
+            .changed_transactions(&scope, &filter)
+            .await
+            .map(|(page, next)| (page, Some(next)))?,
     };
     Ok(Json(Transactions {
         count: page.items.len(),
@@ -56,7 +60,7 @@ pub async fn get_transaction(
     Scoped(scope): Scoped,
     Id(id): Id,
 ) -> Reply<Json<Transaction>> {
-    Ok(Json(engine.transaction(&scope, &id).await?))
+    Ok(Json(engine.reconciliation().transaction(&scope, &id).await?))
 }
 
 /// Record a transaction that has no event yet
@@ -70,7 +74,12 @@ pub async fn record_transaction(
     Id(id): Id,
     request: Request,
 ) -> Reply<Json<Transaction>> {
-    Ok(Json(engine.record_transaction(&scope, &id, &read_body(request.into_body(), MAX_BYTES).await?).await?))
+    Ok(Json(
+        engine
+            .reconciliation()
+            .record_transaction(&scope, &id, &read_body(request.into_body(), MAX_BYTES).await?)
+            .await?,
+    ))
 }
 
 /// Read the balance
@@ -79,5 +88,5 @@ pub async fn record_transaction(
 #[utoipa::path(get, path = "/v1/balance", tag = "Reconciliation",
     responses((status = 200, description = "The opening balance, plus each transaction as it stands", body = Balance)))]
 pub async fn get_balance(State(engine): State<Engine>, Scoped(scope): Scoped) -> Reply<Json<Balance>> {
-    Ok(Json(engine.balance(&scope).await?))
+    Ok(Json(engine.reconciliation().balance(&scope).await?))
 }

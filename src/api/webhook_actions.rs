@@ -16,7 +16,7 @@ use super::reply::Reply;
 #[utoipa::path(post, path = "/v1/webhooks/{id}/test", tag = "Webhooks", params(("id" = String, Path)),
     responses((status = 200, description = "How it was answered", body = Probe)))]
 pub async fn send_test(State(engine): State<Engine>, Scoped(scope): Scoped, Id(id): Id) -> Reply<Json<Probe>> {
-    Ok(Json(engine.send_test(&scope, &id).await?))
+    Ok(Json(engine.probes().send_test(&scope, &id).await?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -35,7 +35,7 @@ pub async fn test_integration(
     Scoped(scope): Scoped,
     Id(id): Id,
 ) -> Reply<Json<IntegrationReport>> {
-    let checks = engine.test_integration(&scope, &id).await?;
+    let checks = engine.probes().test_integration(&scope, &id).await?;
     Ok(Json(IntegrationReport { ok: checks.iter().all(|check| check.ok), checks }))
 }
 
@@ -43,7 +43,7 @@ pub async fn test_integration(
 #[utoipa::path(get, path = "/v1/webhooks/{id}/secret", tag = "Webhooks", params(("id" = String, Path)),
     responses((status = 200, description = "The read goes into the audit log", body = Secrets)))]
 pub async fn get_secret(State(engine): State<Engine>, Scoped(scope): Scoped, Id(id): Id) -> Reply<Json<Secrets>> {
-    Ok(Json(engine.webhook_secrets(&scope, &id).await?))
+    Ok(Json(engine.webhooks().webhook_secrets(&scope, &id).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -63,5 +63,5 @@ pub async fn rotate_secret(
     Id(id): Id,
     JsonBody(RotationStep { step }): JsonBody<RotationStep>,
 ) -> Reply<Json<Secrets>> {
-    Ok(Json(engine.rotate_secret(&scope, &id, step).await?))
+    Ok(Json(engine.webhooks().rotate_secret(&scope, &id, step).await?))
 }

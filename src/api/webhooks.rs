@@ -29,7 +29,7 @@ pub async fn add_webhook(
     Scoped(scope): Scoped,
     JsonBody(new): JsonBody<WebhookChange>,
 ) -> Reply<(StatusCode, Json<AddedWebhook>)> {
-    let (webhook, secrets) = engine.add_webhook(&scope, new).await?;
+    let (webhook, secrets) = engine.webhooks().add_webhook(&scope, new).await?;
     Ok((StatusCode::CREATED, Json(AddedWebhook { webhook, secrets })))
 }
 
@@ -42,7 +42,7 @@ pub struct Webhooks {
 #[utoipa::path(get, path = "/v1/webhooks", tag = "Webhooks",
     responses((status = 200, description = "Newest first, without secrets", body = Webhooks)))]
 pub async fn list_webhooks(State(engine): State<Engine>, Scoped(scope): Scoped) -> Reply<Json<Webhooks>> {
-    Ok(Json(Webhooks { webhooks: engine.webhooks(&scope).await? }))
+    Ok(Json(Webhooks { webhooks: engine.webhooks().webhooks(&scope).await? }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -66,7 +66,7 @@ pub async fn change_webhook(
     Parameters(confirmation): Parameters<Confirmation>,
     JsonBody(change): JsonBody<WebhookChange>,
 ) -> Reply<Json<Webhook>> {
-    Ok(Json(engine.change_webhook(&scope, &id, change, confirmation.discard_pending).await?))
+    Ok(Json(engine.webhooks().change_webhook(&scope, &id, change, confirmation.discard_pending).await?))
 }
 
 /// Remove a webhook
@@ -78,6 +78,6 @@ pub async fn remove_webhook(
     Id(id): Id,
     Parameters(confirmation): Parameters<Confirmation>,
 ) -> Reply<StatusCode> {
-    engine.remove_webhook(&scope, &id, confirmation.discard_pending).await?;
+    engine.webhooks().remove_webhook(&scope, &id, confirmation.discard_pending).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -71,10 +71,12 @@ impl MerchantCommand {
     pub async fn run(self, options: &Options) -> Result<()> {
         let Self::Add { merchant_id, name, opening_balance_cents } = self;
         let engine = open(options).await?;
-        let merchant =
-            engine.add_merchant(&engine.local_operator().into(), &merchant_id, &name, opening_balance_cents).await?;
+        let merchant = engine
+            .merchants()
+            .add_merchant(&engine.access().local_operator().into(), &merchant_id, &name, opening_balance_cents)
+            .await?;
         println!("Added the merchant {}.", merchant.merchant_id);
-        engine.stop().await;
+        engine.runtime().stop().await;
         Ok(())
     }
 }
@@ -85,16 +87,19 @@ impl UserCommand {
         match self {
             Self::Add { email, role, merchant, password } => {
                 let (password, told) = password.obtain()?;
-                engine.add_user(engine.local_operator(), merchant.as_deref(), &email, role, &password).await?;
+                engine
+                    .users()
+                    .add_user(engine.access().local_operator(), merchant.as_deref(), &email, role, &password)
+                    .await?;
                 println!("Added {email} as {}.{told}", role.name());
             }
             Self::ResetPassword { email, reset_totp, password } => {
                 let (password, told) = password.obtain()?;
-                engine.reset_password(engine.local_operator(), &email, &password, reset_totp).await?;
+                engine.users().reset_password(engine.access().local_operator(), &email, &password, reset_totp).await?;
                 println!("{email} has a new password, and was signed out everywhere.{told}");
             }
         }
-        engine.stop().await;
+        engine.runtime().stop().await;
         Ok(())
     }
 }

@@ -30,7 +30,7 @@ impl Node {
         let opened = Engine::open(settings, Opening::CreateIfMissing).await;
         let engine = opened
             .with_context(|| if is_sqlite { "can't open INFI_DATA_DIR" } else { "can't open INFI_DATABASE_URL" })?;
-        engine.start_storing();
+        engine.runtime().start_storing();
         Ok(Self { engine, listener, _lock: lock })
     }
 
@@ -38,15 +38,15 @@ impl Node {
     pub async fn run(self, extra: Router, welcome: &str) -> Result<()> {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let router = web::router(&self.engine, extra);
-        self.engine.start_delivering().await?;
+        self.engine.runtime().start_delivering().await?;
         println!("{welcome}");
         let stop = async {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
             tracing::info!("stopping: the attempts in flight will finish first");
-            self.engine.stop_delivering();
+            self.engine.runtime().stop_delivering();
         };
         web::serve(self.listener, router, stop).await;
-        self.engine.stop().await;
+        self.engine.runtime().stop().await;
         Ok(())
     }
 }
@@ -71,7 +71,7 @@ pub async fn serve(options: &Options) -> Result<()> {
         "infi-webhooks is listening on {}\nDashboard: {url}\nPlatform key: {key_place}",
         node.listener.local_addr()?
     );
-    if node.engine.find_merchants(&node.engine.local_operator().into(), "").await?.is_empty() {
+    if node.engine.merchants().find_merchants(&node.engine.access().local_operator().into(), "").await?.is_empty() {
         let mut program = shell_word(&std::env::current_exe()?.display().to_string());
         if matches!(options.database()?, Database::Sqlite(_)) {
             program += &format!(" --data-dir {}", shell_word(&folder.display().to_string()));

@@ -1,15 +1,15 @@
 //! `verify` and `reindex`.
 
 use anyhow::{Result, ensure};
-use infi_engine::{Database, Indexer, Reindexed, Report};
+use infi_engine::{Database, Reindexed, Report, WhoIndexes};
 
 use super::installation;
 use super::options::Options;
 
 pub async fn verify(options: &Options) -> Result<()> {
     let engine = installation::open(options).await?;
-    let report = engine.verify().await?;
-    engine.stop().await;
+    let report = engine.verifier().verify().await?;
+    engine.runtime().stop().await;
 
     print_differences(&report);
     print_extent(&report);
@@ -27,9 +27,9 @@ pub async fn reindex(options: &Options) -> Result<()> {
     let is_sqlite = matches!(options.database()?, Database::Sqlite(_));
     let lock = installation::hold_if_free(options)?;
     let engine = installation::open(options).await?;
-    let indexer = if is_sqlite && lock.is_none() { Indexer::RunningServer } else { Indexer::ThisProcess };
-    let Reindexed { found, replayed, left } = engine.reindex(indexer).await?;
-    engine.stop().await;
+    let indexer = if is_sqlite && lock.is_none() { WhoIndexes::RunningServer } else { WhoIndexes::ThisProcess };
+    let Reindexed { found, replayed, left } = engine.verifier().reindex(indexer).await?;
+    engine.runtime().stop().await;
 
     print_differences(&found);
     print_extent(&found);

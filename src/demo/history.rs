@@ -4,21 +4,21 @@ use anyhow::Result;
 use infi_domain::delivery::outcome::{Fault, Outcome};
 use infi_domain::format::SAO_PAULO_OFFSET;
 use infi_domain::{DAY, HOUR, MINUTE, Millis};
-use infi_engine::{Engine, Scope};
+use infi_engine::{DemoControls, Engine, Scope};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use super::receivers::{ACCEPTED, FAILED, Kind, REFUSED};
 use super::samples;
 
-pub async fn add(engine: &Engine, scope: &Scope) -> Result<()> {
+pub async fn add(engine: &Engine, controls: &DemoControls, scope: &Scope) -> Result<()> {
     let now = engine.now();
     let mut random = StdRng::seed_from_u64(scope.merchant().merchant_id.bytes().map(u64::from).sum());
     let mut events = Vec::new();
     let mut at = now - 60 * DAY + HOUR;
     while at < now {
         for (when, text) in samples::story(&mut random, at).into_iter().filter(|(when, _)| *when < now - 10_000) {
-            events.push((when, engine.submission(scope, None, text.as_bytes()).await?));
+            events.push((when, engine.publisher().submission(scope, None, text.as_bytes()).await?));
         }
         let is_daytime = (at + SAO_PAULO_OFFSET) % DAY >= 7 * HOUR;
         let longest_gap = match now - at {
@@ -41,7 +41,7 @@ pub async fn add(engine: &Engine, scope: &Scope) -> Result<()> {
         at += random.random_range(MINUTE..longest_gap);
     }
     events.sort_by_key(|(when, _)| *when);
-    Ok(engine.add_sample_history(events, |url, at| answer(url, now - at, &mut random)).await?)
+    Ok(controls.add_sample_history(events, |url, at| answer(url, now - at, &mut random)).await?)
 }
 
 fn answer(url: &str, age: Millis, random: &mut StdRng) -> (Outcome, Millis, &'static str) {

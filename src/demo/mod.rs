@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use infi_domain::access::role::Role;
 use infi_domain::view::WebhookChange;
-use infi_engine::{Engine, Enrolment, Scope, random_token};
+use infi_engine::{DemoControls, Engine, Enrolment, Scope, random_token};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
@@ -57,17 +57,17 @@ impl Shop {
     }
 
     async fn scope(&self, engine: &Engine) -> infi_engine::Result<Scope> {
-        engine.scope(engine.local_operator().into(), Some(self.id)).await
+        engine.access().scope(engine.access().local_operator().into(), Some(self.id)).await
     }
 
     async fn sign_in_link(&self, engine: &Engine) -> infi_engine::Result<String> {
-        engine.portal_link(&self.scope(engine).await?, &self.email(), Role::Admin).await
+        engine.sign_ins().portal_link(&self.scope(engine).await?, &self.email(), Role::Admin).await
     }
 
-    async fn create(&self, engine: &Engine) -> Result<()> {
-        let operator = engine.local_operator();
-        engine.add_merchant(&operator.into(), self.id, self.name, 0).await?;
-        engine.add_user(operator, Some(self.id), &self.email(), Role::Admin, PASSWORD).await?;
+    async fn create(&self, engine: &Engine, controls: &DemoControls) -> Result<()> {
+        let operator = engine.access().local_operator();
+        engine.merchants().add_merchant(&operator.into(), self.id, self.name, 0).await?;
+        engine.users().add_user(operator, Some(self.id), &self.email(), Role::Admin, PASSWORD).await?;
         let scope = self.scope(engine).await?;
         for (kind, description, categories) in self.webhooks {
             let webhook = WebhookChange {
@@ -76,10 +76,10 @@ impl Shop {
                 categories: Some(categories.iter().map(|name| (*name).to_owned()).collect()),
                 ..WebhookChange::default()
             };
-            engine.add_webhook(&scope, webhook).await?;
+            engine.webhooks().add_webhook(&scope, webhook).await?;
         }
         if !self.webhooks.is_empty() {
-            history::add(engine, &scope).await?;
+            history::add(engine, controls, &scope).await?;
         }
         Ok(())
     }
@@ -104,12 +104,13 @@ pub async fn run(mut options: Options) -> Result<()> {
 async fn serve(options: &Options) -> Result<()> {
     let node = Node::open(options).await?;
     let engine = node.engine.clone();
+    let controls = engine.demo_controls().await?;
     for shop in &SHOPS {
-        shop.create(&engine).await?;
+        shop.create(&engine, &controls).await?;
     }
     for (email, role) in [(SUPPORT_EMAIL, Role::Support), (OPERATOR_EMAIL, Role::Operator)] {
-        engine.add_user(engine.local_operator(), None, email, role, PASSWORD).await?;
-        engine.preset_totp(engine.local_operator(), email, &Enrolment(TOTP_SECRET.to_owned())).await?;
+        engine.users().add_user(engine.access().local_operator(), None, email, role, PASSWORD).await?;
+        controls.preset_totp(engine.access().local_operator(), email, &Enrolment(TOTP_SECRET.to_owned())).await?;
     }
 
     let settings = engine.settings();
@@ -129,7 +130,7 @@ async fn serve(options: &Options) -> Result<()> {
     welcome += &format!("\nPublish an event:\n  {}\n", publish_command(url, &settings.platform_key, SHOPS[0].id));
 
     let live = tokio::spawn(publish_live_events(engine.clone()));
-    let receivers = Receivers::new(engine);
+    let receivers = Receivers::new(engine, controls);
     let result = node.run(receivers.router().merge(page::router(receivers)), &welcome).await;
     live.abort();
     result
@@ -141,7 +142,11 @@ async fn publish_live_events(engine: Engine) -> Result<()> {
         tokio::time::sleep(LIVE_EVENT_EVERY).await;
         let scope = shop.scope(&engine).await?;
         let (_, event) = samples::story(&mut random, engine.now()).swap_remove(0);
-        engine.publish(vec![engine.submission(&scope, None, event.as_bytes()).await?]).await.ok();
+        engine
+            .publisher()
+            .publish(vec![engine.publisher().submission(&scope, None, event.as_bytes()).await?])
+            .await
+            .ok();
     }
     Ok(())
 }

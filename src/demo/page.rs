@@ -46,7 +46,7 @@ async fn show(State(receivers): State<Receivers>) -> Result<Html<String>, Refusa
     }
     page += r#"</ul></section><section class="card"><h2>Contas</h2><ul class="rows">"#;
     for shop in &SHOPS {
-        let left = receivers.engine.resend_allowance(&shop.scope(&receivers.engine).await?).await?;
+        let left = receivers.engine.resends().resend_allowance(&shop.scope(&receivers.engine).await?).await?;
         page += &format!(
             r#"<li><div><b>{}</b><p>{} · {} de {} reenvios disponíveis</p></div><div class="actions">{}{}</div></li>"#,
             shop.name,
@@ -83,7 +83,7 @@ async fn act(State(receivers): State<Receivers>, Form(choice): Form<Choice>) -> 
     }
     for shop in &SHOPS {
         if shop.id == choice.reset {
-            engine.reset_resend_counts(engine.local_operator(), &shop.scope(engine).await?).await?;
+            receivers.controls.reset_resend_counts(&shop.scope(engine).await?).await?;
         }
         if shop.id == choice.enter {
             let link = shop.sign_in_link(engine).await?;

@@ -11,8 +11,8 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::post;
 use infi_domain::SECOND;
-use infi_domain::webhook::signature::{Secret, infi_header};
-use infi_engine::Engine;
+use infi_domain::webhook::signature::infi_header;
+use infi_engine::{DemoControls, Engine};
 
 pub const ACCEPTED: &str = r#"{"recebido":true}"#;
 pub const REFUSED: &str = r#"{"erro":"assinatura inválida"}"#;
@@ -47,12 +47,13 @@ impl Kind {
 #[derive(Clone)]
 pub struct Receivers {
     pub engine: Engine,
+    pub controls: DemoControls,
     fixed: Arc<[AtomicBool; 4]>,
 }
 
 impl Receivers {
-    pub fn new(engine: Engine) -> Self {
-        Self { engine, fixed: Arc::default() }
+    pub fn new(engine: Engine, controls: DemoControls) -> Self {
+        Self { engine, controls, fixed: Arc::default() }
     }
 
     pub fn is_fixed(&self, kind: Kind) -> bool {
@@ -72,10 +73,10 @@ impl Receivers {
         let text = |name| headers.get(name)?.to_str().ok();
         let (timestamp, signature) = (text("x-infi-timestamp")?, text("x-infi-signature")?);
         let is_fresh = (self.engine.now() / SECOND).abs_diff(timestamp.parse().ok()?) <= TOLERANCE_SECONDS;
-        let scope = self.engine.scope(self.engine.local_operator().into(), Some(merchant)).await.ok()?;
-        for webhook in self.engine.webhooks(&scope).await.ok()? {
-            let secret = self.engine.own_secret(self.engine.local_operator(), &scope, webhook.webhook_id).await.ok()?;
-            if infi_header(&Secret::parse(&secret).ok()?.sign_infi(timestamp, body)) == signature {
+        let scope =
+            self.engine.access().scope(self.engine.access().local_operator().into(), Some(merchant)).await.ok()?;
+        for secret in self.controls.secrets(&scope).await.ok()? {
+            if infi_header(&secret.sign_infi(timestamp, body)) == signature {
                 return Some(is_fresh);
             }
         }

@@ -140,9 +140,9 @@ impl World {
         let mut text = self.ids.iter().fold(template.to_owned(), |text, (name, id)| text.replace(name, id));
         if text.contains("{user}") {
             let (engine, email) = (&self.app.engine, format!("{}@a.test", infi_engine::random_token()));
-            let operator = engine.local_operator().into();
-            engine.invite_user(&operator, Some("a"), &email, "viewer".parse().unwrap()).await.unwrap();
-            let users = engine.users(&operator, Some("a")).await.unwrap();
+            let operator = engine.access().local_operator().into();
+            engine.users().invite_user(&operator, Some("a"), &email, "viewer".parse().unwrap()).await.unwrap();
+            let users = engine.users().users(&operator, Some("a")).await.unwrap();
             text = text.replace("{user}", &users.iter().find(|user| user.email == email).unwrap().id.to_string());
         }
         text

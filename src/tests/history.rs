@@ -108,7 +108,7 @@ async fn history_lasts_sixty_days_and_the_payer_goes_with_it(db: Db) {
     }
     assert_eq!(column(&api.deliveries("").await, "eventId"), json!([live["eventId"]]));
     app.assert_consistent().await;
-    app.engine.stop().await;
+    app.engine.runtime().stop().await;
     eventually("the payer to be gone", async || (!app.db.holds("52998224725").await).then_some(())).await;
 }
 

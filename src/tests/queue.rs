@@ -106,7 +106,7 @@ async fn a_panic_in_one_attempt_loses_nothing(db: Db) {
     assert_eq!(column(&api.attempted(&id, 1).await["attempts"], "httpStatus"), json!([200]));
 
     api.get("/readyz").await.expect(200);
-    app.engine.stop_delivering();
+    app.engine.runtime().stop_delivering();
     let unready =
         eventually("not ready", async || Some(api.get("/readyz").await).filter(|answer| answer.status != 200)).await;
     unready.refused(503, "dispatcher");

@@ -151,7 +151,7 @@ async fn metrics_show_outcomes_and_the_queue(db: Db) {
         receiver.answer(status);
         api.deliver(paid("t")).await;
     }
-    app.engine.stop_delivering();
+    app.engine.runtime().stop_delivering();
     app.advance(90 * SECOND);
     let scraper = api.with_key("a-token-for-metrics-alone");
     scraper.get("/v1/balance").await.expect(401);

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use infi_engine::Indexer;
+use infi_engine::WhoIndexes;
 
 use crate::support::*;
 
@@ -170,13 +170,16 @@ async fn a_change_that_was_set_aside_outlives_its_event(db: Db) {
 
     // While the cause stays, so does the error, and nothing piles up.
     let set_aside = api.metric("infi_changes_set_aside").await;
-    assert!((1..=set_aside as u64).contains(&app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count()));
+    assert!(
+        (1..=set_aside as u64)
+            .contains(&app.engine.verifier().reindex(WhoIndexes::RunningServer).await.unwrap().left.count())
+    );
     api.get("/v1/balance").await.expect(503);
 
     app.advance(60 * DAY);
     eventually("the purge", async || (app.db.count("events").await == 0).then_some(())).await;
     app.db.run(allow).await;
-    assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 0);
+    assert_eq!(app.engine.verifier().reindex(WhoIndexes::RunningServer).await.unwrap().left.count(), 0);
     assert_eq!((api.balance().await, &api.transaction("t").await["status"]), (json!(950), &json!("pago ✓")));
 }
 
@@ -199,7 +202,7 @@ async fn a_journal_row_that_can_not_be_read_affects_only_its_merchants(db: Db) {
     assert_eq!(other.balance().await, 950);
     api.get("/v1/balance").await.expect(503);
     api.get("/v1/transactions/t").await.expect(503);
-    assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 0);
+    assert_eq!(app.engine.verifier().reindex(WhoIndexes::RunningServer).await.unwrap().left.count(), 0);
     assert_eq!(api.balance().await, 950);
     app.assert_consistent().await;
 
@@ -209,7 +212,7 @@ async fn a_journal_row_that_can_not_be_read_affects_only_its_merchants(db: Db) {
     app.db.run(unreadable).await;
     app.advance(60 * DAY);
     eventually("the purge", async || (app.db.count("events").await == 0).then_some(())).await;
-    assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 1);
+    assert_eq!(app.engine.verifier().reindex(WhoIndexes::RunningServer).await.unwrap().left.count(), 1);
     api.get("/v1/balance").await.expect(503);
 }
 
@@ -232,7 +235,7 @@ async fn damaged_statements_never_cost_money_that_only_the_row_knows(db: Db) {
 
     let garbage = if app.db.url.is_some() { r"'\xff'" } else { "x'ff'" };
     app.db.run(&format!("UPDATE transactions SET statements = {garbage}")).await;
-    assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 0);
+    assert_eq!(app.engine.verifier().reindex(WhoIndexes::RunningServer).await.unwrap().left.count(), 0);
     assert_eq!(api.balance().await, 950 - 50);
     assert_has(&api.transaction("t").await, json!({ "amountCents": 1000, "endToEndId": "E1", "status": "chargeback" }));
 
@@ -240,7 +243,7 @@ async fn damaged_statements_never_cost_money_that_only_the_row_knows(db: Db) {
     app.db
         .run(&format!("UPDATE transactions SET statements = {garbage}, net_cents = 1 WHERE transaction_id = 't'"))
         .await;
-    assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 1);
+    assert_eq!(app.engine.verifier().reindex(WhoIndexes::RunningServer).await.unwrap().left.count(), 1);
     assert_eq!(api.balance().await, 950 - 50);
 }
 
@@ -270,7 +273,7 @@ async fn reindex_ends_no_incident(db: Db) {
     for damage in ["UPDATE health SET failures = failures", "DELETE FROM health"] {
         api.balance().await;
         app.db.run(damage).await;
-        app.engine.reindex(Indexer::RunningServer).await.unwrap();
+        app.engine.verifier().reindex(WhoIndexes::RunningServer).await.unwrap();
         assert_eq!(app.db.count("health WHERE is_failing = 1 AND failures = 4").await, 1, "{damage}");
     }
 }
@@ -294,7 +297,7 @@ async fn one_merchants_lasting_damage_holds_up_no_other() {
 
     app.db.run("UPDATE transactions SET external_ref = NULL").await;
     for _ in 0..3 {
-        assert_eq!(app.engine.reindex(Indexer::RunningServer).await.unwrap().left.count(), 2);
+        assert_eq!(app.engine.verifier().reindex(WhoIndexes::RunningServer).await.unwrap().left.count(), 2);
     }
     assert_eq!(mended.balance().await, 950);
     damaged.get("/v1/balance").await.expect(503);

@@ -26,10 +26,10 @@ pub async fn history_csv(
 ) -> Result<impl IntoResponse, Refusal> {
     let here = Place::parse(EXPORT, &query.unwrap_or_default());
     let caller = visit.caller.ok_or_else(|| Problem::unauthorized("Sua sessão terminou. Entre de novo."))?;
-    let scope = engine.scope(caller, Some(&here.get(ACCOUNT))).await?;
+    let scope = engine.access().scope(caller, Some(&here.get(ACCOUNT))).await?;
     let filter = infi_app::filter_at(&here.without(&["cursor"]));
     // The first page comes before the status, so a bad filter is an error and not an empty file.
-    let first = engine.export_page(&scope, &filter).await?;
+    let first = engine.history().export_page(&scope, &filter).await?;
     let name = format!("attachment; filename=\"entregas-{}.csv\"", format::iso_day(engine.now()));
 
     let start = stream::iter([Ok(HEADING.into()), lines(&first.items)]);
@@ -37,7 +37,7 @@ pub async fn history_csv(
         let (engine, scope, filter) = (engine.clone(), scope.clone(), filter.clone());
         async move {
             let Some(cursor) = cursor else { return Ok(None) };
-            let page = engine.export_page(&scope, &DeliveryFilter { cursor, ..filter }).await?;
+            let page = engine.history().export_page(&scope, &DeliveryFilter { cursor, ..filter }).await?;
             anyhow::Ok(Some((lines(&page.items)?, page.next_cursor)))
         }
     });

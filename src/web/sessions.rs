@@ -30,20 +30,28 @@ fn backend(error: infi_engine::Error) -> Error {
 #[async_trait]
 impl SessionStore for Store {
     async fn create(&self, record: &mut Record) -> Result<()> {
-        self.0.create_session(&record.id.to_string(), &(&record.data, record.expiry_date)).await.map_err(backend)
+        self.0
+            .sessions()
+            .create_session(&record.id.to_string(), &(&record.data, record.expiry_date))
+            .await
+            .map_err(backend)
     }
 
     async fn save(&self, record: &Record) -> Result<()> {
-        self.0.save_session(&record.id.to_string(), &(&record.data, record.expiry_date)).await.map_err(backend)
+        self.0
+            .sessions()
+            .save_session(&record.id.to_string(), &(&record.data, record.expiry_date))
+            .await
+            .map_err(backend)
     }
 
     async fn load(&self, id: &Id) -> Result<Option<Record>> {
-        let stored = self.0.load_session(&id.to_string()).await.map_err(backend)?;
+        let stored = self.0.sessions().load_session(&id.to_string()).await.map_err(backend)?;
         Ok(stored.map(|(data, expiry_date)| Record { id: *id, data, expiry_date }))
     }
 
     async fn delete(&self, id: &Id) -> Result<()> {
-        self.0.end_session(&id.to_string()).await.map_err(backend)
+        self.0.sessions().end_session(&id.to_string()).await.map_err(backend)
     }
 }
 
@@ -64,7 +72,7 @@ pub async fn identify(
 ) -> std::result::Result<Response, Refusal> {
     let unavailable = |_| Problem::unavailable();
     let caller = match session.get::<Ticket>(TICKET).await.map_err(unavailable)? {
-        Some(ticket) => engine.authenticate_ticket(&ticket).await?,
+        Some(ticket) => engine.sign_ins().authenticate_ticket(&ticket).await?,
         None => None,
     };
     let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());

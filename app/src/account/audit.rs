@@ -14,8 +14,8 @@ pub async fn audit(here: Place) -> Result<AnyView, Failure> {
     let (engine, caller) = server::caller()?;
     let is_whole = caller.role().is_staff() && state().account().is_none();
     let page = match is_whole {
-        true => engine.whole_audit_log(&caller, &here.get("cursor")).await?,
-        false => engine.audit_log(&server::page_scope().await?.1, &here.get("cursor")).await?,
+        true => engine.audit().whole_audit_log(&caller, &here.get("cursor")).await?,
+        false => engine.audit().audit_log(&server::page_scope().await?.1, &here.get("cursor")).await?,
     };
     if page.items.is_empty() {
         return Ok(empty_state("Nada registrado ainda", "Acessos, reenvios e mudanças aparecem aqui.", None));

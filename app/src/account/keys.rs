@@ -11,19 +11,19 @@ use crate::ui::{Mutation, Post, TextField, Tone, choice, empty_state, fold, id_w
 #[server(prefix = "/fn", endpoint = "keys/add")]
 async fn add_key(account: Option<String>, #[server(default)] name: String) -> Result<NewKey, Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.add_api_key(&scope, &name).await?)
+    Ok(engine.api_keys().add_api_key(&scope, &name).await?)
 }
 
 #[server(prefix = "/fn", endpoint = "keys/revoke")]
 async fn revoke_key(account: Option<String>, key: String) -> Result<(), Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.revoke_api_key(&scope, &key).await?)
+    Ok(engine.api_keys().revoke_api_key(&scope, &key).await?)
 }
 
 pub async fn keys() -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
     let (keys, add, revoke) =
-        (engine.api_keys(&scope).await?, Mutation::new::<AddKey>(""), Mutation::new::<RevokeKey>(""));
+        (engine.api_keys().api_keys(&scope).await?, Mutation::new::<AddKey>(""), Mutation::new::<RevokeKey>(""));
     let shown_once = |new: NewKey| {
         notice(
             Tone::Success,

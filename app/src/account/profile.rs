@@ -12,19 +12,19 @@ use crate::ui::{Mutation, Post, TextField, Tone, badge, fold, hidden, hint, id_w
 #[server(prefix = "/fn", endpoint = "session/change-password")]
 async fn change_password(password: String, new_password: String) -> Result<(), Failure> {
     let (engine, caller) = server::caller()?;
-    start_session(engine.change_password(&caller, &password, &new_password).await?).await
+    start_session(engine.profile().change_password(&caller, &password, &new_password).await?).await
 }
 
 #[server(prefix = "/fn", endpoint = "session/enable-totp")]
 async fn enable_totp(password: String, secret: String, code: String) -> Result<(), Failure> {
     let (engine, caller) = server::caller()?;
-    start_session(engine.enable_totp(&caller, &password, &Enrolment(secret), &code).await?).await
+    start_session(engine.profile().enable_totp(&caller, &password, &Enrolment(secret), &code).await?).await
 }
 
 #[server(prefix = "/fn", endpoint = "session/disable-totp")]
 async fn disable_totp(password: String) -> Result<(), Failure> {
     let (engine, caller) = server::caller()?;
-    start_session(engine.disable_totp(&caller, &password).await?).await
+    start_session(engine.profile().disable_totp(&caller, &password).await?).await
 }
 
 fn password_field() -> AnyView {
@@ -51,7 +51,7 @@ pub fn enrolment_steps(enrolment: &Enrolment, email: &str) -> AnyView {
 
 pub async fn profile() -> Result<AnyView, Failure> {
     let (engine, caller) = server::caller()?;
-    let has_totp = engine.has_totp(&caller).await?;
+    let has_totp = engine.profile().has_totp(&caller).await?;
     let (change, enable, disable) =
         (Mutation::new::<ChangePassword>(""), Mutation::new::<EnableTotp>(""), Mutation::new::<DisableTotp>(""));
     let second_factor = if !has_totp {

@@ -12,19 +12,19 @@ use crate::ui::{Mutation, Post, TextField, Tone, badge, choice, fold, hint, id_w
 #[server(prefix = "/fn", endpoint = "users/invite")]
 async fn invite(account: Option<String>, email: String, role: String) -> Result<String, Failure> {
     let (engine, caller) = server::caller()?;
-    Ok(engine.invite_user(&caller, account.as_deref(), &email, role.parse()?).await?)
+    Ok(engine.users().invite_user(&caller, account.as_deref(), &email, role.parse()?).await?)
 }
 
 #[server(prefix = "/fn", endpoint = "users/reset")]
 async fn reset(account: Option<String>, user: String) -> Result<String, Failure> {
     let (engine, caller) = server::caller()?;
-    Ok(engine.reset_user(&caller, account.as_deref(), &user).await?)
+    Ok(engine.users().reset_user(&caller, account.as_deref(), &user).await?)
 }
 
 #[server(prefix = "/fn", endpoint = "users/remove")]
 async fn remove(account: Option<String>, user: String) -> Result<(), Failure> {
     let (engine, caller) = server::caller()?;
-    Ok(engine.remove_user(&caller, account.as_deref(), &user).await?)
+    Ok(engine.users().remove_user(&caller, account.as_deref(), &user).await?)
 }
 
 fn powers(role: Role) -> &'static str {
@@ -46,7 +46,7 @@ fn one_time_link(url: String) -> AnyView {
 
 pub async fn team() -> Result<AnyView, Failure> {
     let ((engine, caller), account) = (server::caller()?, state().account());
-    let users = engine.users(&caller, account.as_deref()).await?;
+    let users = engine.users().users(&caller, account.as_deref()).await?;
     let (invite, reset, remove) =
         (Mutation::new::<Invite>(""), Mutation::new::<Reset>(""), Mutation::new::<Remove>(""));
     let of_staff = caller.role().is_staff() && account.is_none();

@@ -29,7 +29,10 @@ pub struct Opened {
 #[server(prefix = "/fn", endpoint = "deliveries/open", input = Json)]
 async fn open_delivery(account: Option<String>, id: String) -> Result<Opened, Failure> {
     let (engine, scope) = crate::server::scope(account).await?;
-    Ok(Opened { detail: engine.delivery_detail(&scope, &id).await?, allowance: engine.resend_allowance(&scope).await? })
+    Ok(Opened {
+        detail: engine.details().delivery_detail(&scope, &id).await?,
+        allowance: engine.resends().resend_allowance(&scope).await?,
+    })
 }
 
 pub const CHECKER: &str = "assinatura";

@@ -16,8 +16,12 @@ const ORDERS: [(&str, &str); 2] = [("", "Mais recentes"), ("oldest", "Mais antig
 pub async fn fields(here: Place) -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
     let all = || [(String::new(), "Todos".to_owned())].into_iter();
-    let webhooks =
-        engine.webhooks(&scope).await?.into_iter().map(|webhook| (webhook.webhook_id.to_string(), webhook.url));
+    let webhooks = engine
+        .webhooks()
+        .webhooks(&scope)
+        .await?
+        .into_iter()
+        .map(|webhook| (webhook.webhook_id.to_string(), webhook.url));
     let events =
         Category::ALL.iter().flat_map(|category| category.events()).map(|event| (event.to_string(), event.to_string()));
     let moment = |name, label| {

@@ -20,7 +20,7 @@ fn ids<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<DeliveryId> {
 #[server(prefix = "/fn", endpoint = "deliveries/resend-in-order")]
 async fn start(account: Option<String>, deliveries: String, #[server(default)] query: String) -> Result<(), Failure> {
     let (engine, scope) = server::scope(account).await?;
-    let run = engine.resend_in_order(&scope, &ids(deliveries.split(' '))).await?;
+    let run = engine.ordered_resends().resend_in_order(&scope, &ids(deliveries.split(' '))).await?;
     server::redirect(&Place::parse(crate::place::HISTORY, &query).with(IN_ORDER, "ordem").with(RUN, run).href());
     Ok(())
 }
@@ -29,12 +29,13 @@ pub async fn in_order(here: Place) -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
     let content = if here.get(RUN).is_empty() {
         let chosen = ids(here.pairs.iter().filter(|(name, _)| name == CHOSEN).map(|(_, id)| id.as_str()));
-        plan(engine.plan_resends(&scope, &chosen, &filter_at(&here)).await?, chosen.is_empty(), &here)
+        plan(engine.ordered_resends().plan_resends(&scope, &chosen, &filter_at(&here)).await?, chosen.is_empty(), &here)
     } else {
-        let run = engine.ordered_run(&scope, &here.get(RUN)).await?;
-        progress(engine.these_deliveries(&scope, &run.deliveries).await?, run, &here)
+        let run = engine.ordered_resends().ordered_run(&scope, &here.get(RUN)).await?;
+        progress(engine.history().these_deliveries(&scope, &run.deliveries).await?, run, &here)
     };
-    Ok(view! { <div class="stack">{content} {allowance_line(engine.resend_allowance(&scope).await?)}</div> }.into_any())
+    Ok(view! { <div class="stack">{content} {allowance_line(engine.resends().resend_allowance(&scope).await?)}</div> }
+        .into_any())
 }
 
 fn line(delivery: &Delivery, state: AnyView) -> AnyView {

@@ -35,7 +35,10 @@ async fn list_deliveries(
 ) -> Result<Listing<Delivery>, Failure> {
     let (engine, scope) = crate::server::scope(account).await?;
     let keep: Vec<_> = keep.iter().filter_map(|id| id.parse().ok()).collect();
-    Ok(Listing::new(engine.deliveries(&scope, &filter).await?, engine.these_deliveries(&scope, &keep).await?))
+    Ok(Listing::new(
+        engine.history().deliveries(&scope, &filter).await?,
+        engine.history().these_deliveries(&scope, &keep).await?,
+    ))
 }
 
 pub fn list(here: Memo<Place>, filtered: Memo<Place>) -> AnyView {

@@ -14,7 +14,7 @@ use crate::ui::{Tone, hidden, icon, link, notice};
 pub async fn toolbar(here: Place) -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
     // After a short outage most deliveries are still pending, and so are not under this filter.
-    let waiting = if here.get("status") == "failed" { engine.pending_count(&scope).await? } else { 0 };
+    let waiting = if here.get("status") == "failed" { engine.history().pending_count(&scope).await? } else { 0 };
     let waiting = (waiting > 0).then(|| {
         let pending = Place::at(place::HISTORY).with("status", "pending").href();
         notice(

@@ -21,13 +21,13 @@ async fn check_signature(
     signature: String,
 ) -> Result<SignatureVerdict, Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.check_signature(&scope, &id, attempt, &signature).await?)
+    Ok(engine.signature_tools().check_signature(&scope, &id, attempt, &signature).await?)
 }
 
 #[server(prefix = "/fn", endpoint = "deliveries/signed-curl")]
 async fn signed_curl(account: Option<String>, id: String, url: String) -> Result<String, Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.signed_curl(&scope, &id, &url).await?)
+    Ok(engine.signature_tools().signed_curl(&scope, &id, &url).await?)
 }
 
 #[server(prefix = "/fn", endpoint = "deliveries/reveal")]
@@ -38,14 +38,14 @@ async fn reveal(
     #[server(default)] query: String,
 ) -> Result<(), Failure> {
     let (engine, scope) = server::scope(account).await?;
-    engine.reveal(&scope, &id, &reason).await?;
+    engine.details().reveal(&scope, &id, &reason).await?;
     server::redirect(&Place::parse(place::HISTORY, &query).without(&[TAB]).href());
     Ok(())
 }
 
 pub async fn tool(here: Place) -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
-    let detail = engine.delivery_detail(&scope, &here.get(DELIVERY)).await?;
+    let detail = engine.details().delivery_detail(&scope, &here.get(DELIVERY)).await?;
     match here.get(TAB).as_str() {
         CHECKER => Ok(checker(detail, &here)),
         CURL => Ok(curl(&detail)),

@@ -37,5 +37,5 @@ pub async fn banner() -> Result<AnyView, Failure> {
             view! { "O webhook " <b>{name}</b> {trouble} {link("plain", place.href(), label, None)} },
         ))
     };
-    Ok(engine.alerts(&scope).await?.into_iter().filter_map(line).collect_view().into_any())
+    Ok(engine.alerts().alerts(&scope).await?.into_iter().filter_map(line).collect_view().into_any())
 }

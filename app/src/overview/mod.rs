@@ -25,7 +25,7 @@ pub async fn overview(here: Place) -> Result<AnyView, Failure> {
         "60d" => Period::SixtyDays,
         _ => Period::Day,
     };
-    let overview = engine.overview(&scope, period).await?;
+    let overview = engine.statistics().overview(&scope, period).await?;
     let unnotified = (overview.has_deliveries || overview.unnotified > 0).then(|| unnotified(&overview));
     if !overview.has_deliveries {
         return Ok(view! { <div class="stack">{unnotified} {first_steps(&overview)}</div> }.into_any());

@@ -19,7 +19,7 @@ type Opened = (Payment, Allowance);
 #[server(prefix = "/fn", endpoint = "payments/open", input = Json)]
 async fn open_payment(account: Option<String>, id: String) -> Result<Opened, Failure> {
     let (engine, scope) = crate::server::scope(account).await?;
-    Ok((engine.payment(&scope, &id).await?, engine.resend_allowance(&scope).await?))
+    Ok((engine.payments().payment(&scope, &id).await?, engine.resends().resend_allowance(&scope).await?))
 }
 
 pub fn content(here: Signal<Place>) -> AnyView {

@@ -29,7 +29,10 @@ async fn list_payments(
     keep: Vec<String>,
 ) -> Result<Listing<Transaction>, Failure> {
     let (engine, scope) = crate::server::scope(account).await?;
-    Ok(Listing::new(engine.transactions(&scope, &filter).await?, engine.these_transactions(&scope, &keep).await?))
+    Ok(Listing::new(
+        engine.payments().transactions(&scope, &filter).await?,
+        engine.payments().these_transactions(&scope, &keep).await?,
+    ))
 }
 
 fn filter_at(place: &Place) -> TransactionFilter {

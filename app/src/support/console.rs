@@ -17,16 +17,18 @@ use crate::ui::{Mutation, Post, QueryForm, TextField, fold, hint, search_box, ti
 #[server(prefix = "/fn", endpoint = "merchants/add")]
 async fn add_merchant(merchant_id: String, name: String) -> Result<(), Failure> {
     let (engine, caller) = server::caller()?;
-    Ok(engine.add_merchant(&caller, &merchant_id, &name, 0).await.map(drop)?)
+    Ok(engine.merchants().add_merchant(&caller, &merchant_id, &name, 0).await.map(drop)?)
 }
 
 pub async fn console(here: Place) -> Result<AnyView, Failure> {
     let ((engine, caller), text) = (server::caller()?, here.get("busca"));
     let content = match text.trim() {
-        "" => {
-            (situation(engine.console(&caller).await?), accounts(engine.find_merchants(&caller, "").await?)).into_any()
-        }
-        text => search::results(engine.investigate(&caller, text).await?),
+        "" => (
+            situation(engine.support_console().console(&caller).await?),
+            accounts(engine.merchants().find_merchants(&caller, "").await?),
+        )
+            .into_any(),
+        text => search::results(engine.support_search().investigate(&caller, text).await?),
     };
     let here = Memo::new(move |_| here.clone());
     let label = "Conta, transactionId, eventId, deliveryId, endToEndId ou externalRef";

@@ -28,7 +28,7 @@ fn order_at(place: &Place) -> Result<RecoveryOrder, Problem> {
 #[server(prefix = "/fn", endpoint = "recoveries/start")]
 async fn start(account: Option<String>, query: String) -> Result<(), Failure> {
     let (engine, scope) = server::scope(account.clone()).await?;
-    engine.start_recovery(&scope, &order_at(&Place::parse(place::RECOVERY, &query))?).await?;
+    engine.recoveries().start_recovery(&scope, &order_at(&Place::parse(place::RECOVERY, &query))?).await?;
     server::go_to(place::RECOVERY, account);
     Ok(())
 }
@@ -36,23 +36,23 @@ async fn start(account: Option<String>, query: String) -> Result<(), Failure> {
 #[server(prefix = "/fn", endpoint = "recoveries/cancel")]
 async fn cancel(account: Option<String>, recovery: String) -> Result<(), Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.cancel_recovery(&scope, &recovery).await.map(drop)?)
+    Ok(engine.recoveries().cancel_recovery(&scope, &recovery).await.map(drop)?)
 }
 
 #[server(prefix = "/fn", endpoint = "recoveries/dismiss-request")]
 async fn dismiss(account: Option<String>) -> Result<(), Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.dismiss_recovery_request(&scope).await?)
+    Ok(engine.recovery_requests().dismiss_recovery_request(&scope).await?)
 }
 
 pub async fn form(here: Place) -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
     scope.caller().require(Right::Support)?;
-    let request = engine.recovery_request(&scope).await?.map(|request| {
+    let request = engine.recovery_requests().recovery_request(&scope).await?.map(|request| {
         let (dismiss, title) = (Mutation::new::<Dismiss>(""), format!("Pedido de {} em {}", request.actor, format::moment(request.asked_at)));
         notice(Tone::Pending, view! { <b>{title}</b> <p>{request.note}</p> <Post to=dismiss>{dismiss.button("small", "Arquivar pedido")}</Post> })
     });
-    let webhooks = engine.webhooks(&scope).await?;
+    let webhooks = engine.webhooks().webhooks(&scope).await?;
     if webhooks.is_empty() {
         return Ok((
             request,
@@ -62,7 +62,7 @@ pub async fn form(here: Place) -> Result<AnyView, Failure> {
     }
     let preview = match order_at(&here) {
         _ if here.get("webhookId").is_empty() => None,
-        Ok(order) => Some(engine.preview_recovery(&scope, &order).await.map_err(Problem::from)),
+        Ok(order) => Some(engine.recoveries().preview_recovery(&scope, &order).await.map_err(Problem::from)),
         Err(problem) => Some(Err(problem)),
     };
     let preview = preview.map(|preview| {
@@ -152,8 +152,8 @@ pub fn row(recovery: &Recovery, title: AnyView, action: Option<AnyView>) -> AnyV
 
 pub async fn list() -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
-    let (recoveries, cancel) = (engine.recoveries(&scope).await?, Mutation::new::<Cancel>(""));
-    let webhooks = engine.webhooks(&scope).await?;
+    let (recoveries, cancel) = (engine.recoveries().recoveries(&scope).await?, Mutation::new::<Cancel>(""));
+    let webhooks = engine.webhooks().webhooks(&scope).await?;
     let row = |one: &Recovery| {
         let title = format!("{} · {}", format::moment(one.created_at), url_of(one, &webhooks));
         let button = choice("recovery", one.recovery_id, "small danger", "Cancelar");

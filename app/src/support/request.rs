@@ -12,18 +12,18 @@ use crate::ui::{Mutation, Post, TextField, Tone, answer, hint, notice};
 #[server(prefix = "/fn", endpoint = "recoveries/request")]
 async fn ask(account: Option<String>, note: String) -> Result<(), Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.request_recovery(&scope, &note).await?)
+    Ok(engine.recovery_requests().request_recovery(&scope, &note).await?)
 }
 
 pub async fn request() -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
     scope.caller().require(Right::Resend)?;
     let form = Mutation::new::<Ask>("");
-    let open = engine.recovery_request(&scope).await?.map(|request| {
+    let open = engine.recovery_requests().recovery_request(&scope).await?.map(|request| {
         let when = format!("Feito por {} em {}: “{}”", request.actor, format::moment(request.asked_at), request.note);
         answer("status", notice(Tone::Success, view! { <b>"O seu pedido está com o suporte."</b> <p>{when}</p> }))
     });
-    let recoveries = engine.recoveries(&scope).await?;
+    let recoveries = engine.recoveries().recoveries(&scope).await?;
     let rows =
         recoveries.iter().map(|one| recovery::row(one, format::moment(one.created_at).into_any(), None)).collect_view();
     let page = view! {

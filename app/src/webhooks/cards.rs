@@ -16,6 +16,7 @@ use crate::ui::{Mutation, Post, Tone, badge, choice, empty_state, fact, link};
 async fn pause(account: Option<String>, id: String, paused: bool) -> Result<(), Failure> {
     let (engine, scope) = server::scope(account).await?;
     Ok(engine
+        .webhooks()
         .change_webhook(&scope, &id, WebhookChange { paused: Some(paused), ..WebhookChange::default() }, false)
         .await
         .map(drop)?)
@@ -23,7 +24,7 @@ async fn pause(account: Option<String>, id: String, paused: bool) -> Result<(), 
 
 pub async fn cards() -> Result<AnyView, Failure> {
     let (engine, scope) = server::page_scope().await?;
-    let webhooks = engine.webhook_health(&scope).await?;
+    let webhooks = engine.webhooks().webhook_health(&scope).await?;
     let hint = match state().may(Right::Configure) {
         true => "Adicione a URL do seu servidor para ser avisado de cada pagamento.",
         false => "Um administrador da conta pode adicionar o primeiro.",

@@ -17,7 +17,8 @@ pub async fn drawer(here: Place) -> Result<AnyView, Failure> {
     if id == NEW {
         return Ok(editor::form(None));
     }
-    let webhook = engine.webhooks(&scope).await?.into_iter().find(|webhook| webhook.webhook_id.to_string() == id);
+    let webhook =
+        engine.webhooks().webhooks(&scope).await?.into_iter().find(|webhook| webhook.webhook_id.to_string() == id);
     let webhook = webhook.ok_or_else(|| Problem::not_found("Webhook não encontrado."))?;
     let content = match tab.as_str() {
         TESTS => testing::tests(&webhook),

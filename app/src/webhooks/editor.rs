@@ -28,8 +28,8 @@ async fn save_webhook(
         ..Default::default()
     };
     match id.as_str() {
-        NEW => drop(engine.add_webhook(&scope, change).await?),
-        id => drop(engine.change_webhook(&scope, id, change, discard).await?),
+        NEW => drop(engine.webhooks().add_webhook(&scope, change).await?),
+        id => drop(engine.webhooks().change_webhook(&scope, id, change, discard).await?),
     }
     crate::server::go_to(place::WEBHOOKS, account);
     Ok(())
@@ -38,7 +38,7 @@ async fn save_webhook(
 #[server(prefix = "/fn", endpoint = "webhooks/remove")]
 async fn remove_webhook(account: Option<String>, id: String, #[server(default)] discard: bool) -> Result<(), Failure> {
     let (engine, scope) = crate::server::scope(account.clone()).await?;
-    engine.remove_webhook(&scope, &id, discard).await?;
+    engine.webhooks().remove_webhook(&scope, &id, discard).await?;
     crate::server::go_to(place::WEBHOOKS, account);
     Ok(())
 }

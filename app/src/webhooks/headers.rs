@@ -18,7 +18,8 @@ async fn change_headers(
     remove: Option<String>,
 ) -> Result<(), Failure> {
     let (engine, scope) = server::scope(account).await?;
-    let webhook = engine.webhooks(&scope).await?.into_iter().find(|webhook| webhook.webhook_id.to_string() == id);
+    let webhook =
+        engine.webhooks().webhooks(&scope).await?.into_iter().find(|webhook| webhook.webhook_id.to_string() == id);
     let dropped = remove.as_deref().unwrap_or(name.trim());
     let kept = webhook
         .into_iter()
@@ -27,6 +28,7 @@ async fn change_headers(
     let headers =
         kept.map(|known| (known, HIDDEN.to_owned())).chain(remove.is_none().then(|| (name.clone(), value))).collect();
     Ok(engine
+        .webhooks()
         .change_webhook(&scope, &id, WebhookChange { headers: Some(headers), ..WebhookChange::default() }, false)
         .await
         .map(drop)?)

@@ -12,13 +12,13 @@ use crate::ui::{Mutation, Post, Tone, choice, fact, fold, hint, id_with_copy, no
 #[server(prefix = "/fn", endpoint = "webhooks/reveal-secret")]
 async fn reveal_secret(account: Option<String>, id: String) -> Result<Secrets, Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.webhook_secrets(&scope, &id).await?)
+    Ok(engine.webhooks().webhook_secrets(&scope, &id).await?)
 }
 
 #[server(prefix = "/fn", endpoint = "webhooks/rotate-secret")]
 async fn rotate_secret(account: Option<String>, id: String, step: Rotation) -> Result<Secrets, Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.rotate_secret(&scope, &id, step).await?)
+    Ok(engine.webhooks().rotate_secret(&scope, &id, step).await?)
 }
 
 pub fn revealed(id: WebhookId) -> AnyView {

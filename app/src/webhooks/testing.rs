@@ -11,13 +11,13 @@ use crate::ui::{Mutation, Post, Tone, code_block, hint, notice};
 #[server(prefix = "/fn", endpoint = "webhooks/test")]
 async fn send_test(account: Option<String>, id: String) -> Result<Probe, Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.send_test(&scope, &id).await?)
+    Ok(engine.probes().send_test(&scope, &id).await?)
 }
 
 #[server(prefix = "/fn", endpoint = "webhooks/test-integration")]
 async fn test_integration(account: Option<String>, id: String) -> Result<Vec<Probe>, Failure> {
     let (engine, scope) = server::scope(account).await?;
-    Ok(engine.test_integration(&scope, &id).await?)
+    Ok(engine.probes().test_integration(&scope, &id).await?)
 }
 
 fn report(probe: Probe) -> AnyView {

@@ -84,7 +84,7 @@ impl App {
     }
 
     pub async fn restart_with(self, change: impl FnOnce(&mut Settings)) -> Self {
-        self.engine.stop().await;
+        self.engine.runtime().stop().await;
         let mut settings = self.engine.settings().clone();
         change(&mut settings);
         let (engine, url) = launch(settings).await;
@@ -97,7 +97,7 @@ impl App {
 
     /// Asserts that `verify` finds nothing.
     pub async fn assert_consistent(&self) {
-        let report = self.engine.verify().await.unwrap();
+        let report = self.engine.verifier().verify().await.unwrap();
         assert_eq!(report.count(), 0, "{report:#?}");
     }
 
@@ -123,7 +123,8 @@ impl App {
 
     pub async fn add_user(&self, merchant: Option<&str>, email: &str, role: &str) {
         self.engine
-            .add_user(self.engine.local_operator(), merchant, email, role.parse().unwrap(), PASSWORD)
+            .users()
+            .add_user(self.engine.access().local_operator(), merchant, email, role.parse().unwrap(), PASSWORD)
             .await
             .unwrap();
     }
@@ -136,8 +137,8 @@ async fn launch(mut settings: Settings) -> (Engine, String) {
         settings.public_url = url.clone();
     }
     let engine = Engine::open(settings, Opening::CreateIfMissing).await.unwrap();
-    engine.start_storing();
-    engine.start_delivering().await.unwrap();
+    engine.runtime().start_storing();
+    engine.runtime().start_delivering().await.unwrap();
     let router = infi_webhooks::web::router(&engine, axum::Router::new());
     tokio::spawn(infi_webhooks::web::serve(listener, router, std::future::pending()));
     (engine, url)

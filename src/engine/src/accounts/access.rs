@@ -4,16 +4,18 @@
 use std::sync::Arc;
 
 use infi_domain::access::mask;
+use infi_domain::access::quota::Quota;
 use infi_domain::access::role::{Right, Role};
 use infi_domain::id::KeyId;
 use infi_domain::problem::Problem;
-use infi_domain::{text, view};
+use infi_domain::{Millis, text, view};
 use subtle::ConstantTimeEq;
 
-use crate::Engine;
+use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::vault::token_hash;
-use crate::directory::Merchant;
+use crate::directory::{Directory, Merchant};
+use crate::store::Store;
 
 /// The payment platform, or whoever runs the program's commands.
 #[derive(Clone, Copy)]
@@ -96,20 +98,39 @@ impl Scope {
 
 pub const API_KEY: &str = "api-key";
 
-impl Engine {
+pub struct Access {
+    store: Arc<Store>,
+    directory: Arc<Directory>,
+    clock: Clock,
+    platform_key: String,
+    api_calls: Quota,
+    recent_calls: parking_lot::Mutex<rustc_hash::FxHashMap<i64, Vec<Millis>>>,
+}
+
+impl Access {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        directory: Arc<Directory>,
+        clock: Clock,
+        platform_key: String,
+        api_calls: Quota,
+    ) -> Self {
+        Self { store, directory, clock, platform_key, api_calls, recent_calls: Default::default() }
+    }
+
     /// For commands run on the server itself: opening the engine already took the keys.
     pub fn local_operator(&self) -> Platform {
         Platform(())
     }
 
     pub async fn authenticate_key(&self, key: &str) -> Result<Caller> {
-        if key.as_bytes().ct_eq(self.settings.platform_key.as_bytes()).into() {
+        if key.as_bytes().ct_eq(self.platform_key.as_bytes()).into() {
             return Ok(Platform(()).into());
         }
         let owner = self.store.api_key_owner(token_hash(API_KEY, key)).await?;
         let (id, merchant) =
             owner.ok_or_else(|| Problem::unauthorized("A chave de API é inválida ou foi revogada."))?;
-        let spent = self.settings.api_calls.spend(self.api_calls.lock().entry(merchant).or_default(), self.now());
+        let spent = self.api_calls.spend(self.recent_calls.lock().entry(merchant).or_default(), self.clock.now());
         spent.map_err(|wait| {
             Problem::limited("rate_limit", "A conta fez chamadas demais. Aguarde o tempo de Retry-After.", wait)
         })?;
@@ -127,9 +148,9 @@ impl Engine {
         let wanted = wanted.map(text::trimmed).filter(|wanted| !wanted.is_empty());
         let merchant = match (wanted, caller.home) {
             (Some(wanted), home) => {
-                self.merchant_named(wanted).await?.filter(|found| home.is_none_or(|home| home == found.key))
+                self.directory.named(wanted).await?.filter(|found| home.is_none_or(|home| home == found.key))
             }
-            (None, Some(home)) => Some(self.cached_merchant(home).await?),
+            (None, Some(home)) => Some(self.directory.cached(home).await?),
             (None, None) => {
                 let how = if caller.platform.is_some() { "no cabeçalho X-Infi-Merchant" } else { "em Suporte" };
                 return Err(Problem::invalid("merchant_required", format!("Indique a conta {how}.")).into());

@@ -1,14 +1,19 @@
 //! Who did what, and when.
 
+use std::sync::Arc;
+
 use infi_domain::Millis;
 use infi_domain::access::role::{Right, Role};
 use infi_domain::id::time_of;
 use infi_domain::view::Page;
 
+use super::access::{Caller, Scope};
 use crate::base::error::Result;
+use crate::base::ids::Ids;
 use crate::base::paging;
+use crate::directory::Directory;
+use crate::store::Store;
 use crate::store::audit::AuditRow;
-use crate::{Caller, Engine, Scope};
 
 const PAGE: usize = 50;
 
@@ -62,7 +67,17 @@ pub struct AuditEntry {
     pub detail: String,
 }
 
-impl Engine {
+pub struct AuditLog {
+    store: Arc<Store>,
+    directory: Arc<Directory>,
+    ids: Arc<Ids>,
+}
+
+impl AuditLog {
+    pub(crate) fn new(store: Arc<Store>, directory: Arc<Directory>, ids: Arc<Ids>) -> Self {
+        Self { store, directory, ids }
+    }
+
     /// For a change to store in its own transaction.
     pub(crate) fn entry(&self, scope: &Scope, action: Action, detail: &str) -> AuditRow {
         self.entry_by(&scope.caller, Some(scope.merchant.key), action, detail)
@@ -70,7 +85,7 @@ impl Engine {
 
     pub(crate) fn entry_by(&self, caller: &Caller, merchant: Option<i64>, action: Action, detail: &str) -> AuditRow {
         AuditRow {
-            id: self.new_key(self.now()),
+            id: self.ids.next(),
             merchant_id: merchant.unwrap_or(0),
             actor: caller.actor.to_string(),
             role: caller.role.name().to_owned(),
@@ -79,11 +94,11 @@ impl Engine {
         }
     }
 
-    pub(crate) async fn audit(&self, scope: &Scope, action: Action, detail: &str) -> Result<()> {
-        self.record(self.entry(scope, action, detail)).await
+    pub(crate) async fn record(&self, scope: &Scope, action: Action, detail: &str) -> Result<()> {
+        self.save(self.entry(scope, action, detail)).await
     }
 
-    pub(crate) async fn record(&self, entry: AuditRow) -> Result<()> {
+    pub(crate) async fn save(&self, entry: AuditRow) -> Result<()> {
         let mut tx = self.store.begin().await?;
         tx.audit(entry).await?;
         tx.commit().await
@@ -106,7 +121,7 @@ impl Engine {
             let merchant = if row.merchant_id == 0 {
                 None
             } else {
-                Some(self.cached_merchant(row.merchant_id).await?.name.clone())
+                Some(self.directory.cached(row.merchant_id).await?.name.clone())
             };
             let (at, role, action) = (time_of(row.id), row.role.parse()?, label(&row.action));
             items.push(AuditEntry { at, merchant, actor: row.actor, role, action, detail: row.detail });

@@ -1,27 +1,29 @@
-//! Signing in, by password or portal link, and the sessions that follow.
+//! Signing in, by password, invitation or portal link.
 
-use infi_domain::access::quota::Quota;
+use std::sync::Arc;
+
 use infi_domain::access::role::Role;
 use infi_domain::problem::Problem;
-use infi_domain::{HOUR, MINUTE, Millis, format, text};
-use serde::de::DeserializeOwned;
+use infi_domain::{HOUR, MINUTE, Millis, text};
 use serde::{Deserialize, Serialize};
 
-use super::audit::Action;
-use super::passwords::{hash_password, password_matches};
+use super::access::{Caller, Scope};
+use super::audit::{Action, AuditLog};
+use super::credentials::{Credentials, throttle_name};
+use super::invitations::{Invitations, link_expired};
+use super::passwords::hash_password;
+use super::totp::Enrolment;
+use crate::base::clock::Clock;
 use crate::base::error::Result;
-use crate::base::vault::{random_token, token_hash};
+use crate::base::vault::{Vault, random_token, token_hash};
+use crate::store::Store;
 use crate::store::users::UserRow;
-use crate::{Caller, Engine, Enrolment, Scope};
 
-/// Tries per e-mail, known or not. A sign-in clears the count.
-const TRIES: Quota = Quota { limit: 10, window: 15 * MINUTE };
-const PASSWORD_SIGN_IN: Millis = 12 * HOUR;
+pub const PASSWORD_SIGN_IN: Millis = 12 * HOUR;
 const PORTAL_SIGN_IN: Millis = HOUR;
 const PORTAL_LINK_LIFE: Millis = 5 * MINUTE;
 const CHALLENGE_LIFE: Millis = 10 * MINUTE;
 const PORTAL_LINK: &str = "portal-link";
-const SESSION: &str = "session";
 
 /// A sign-in, as kept in its session.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,6 +36,12 @@ pub struct Ticket {
 enum Holder {
     User { id: i64, generation: i64 },
     Portal { merchant: i64, actor: String, role: Role },
+}
+
+impl Ticket {
+    pub(crate) fn for_user(user: &UserRow, now: Millis) -> Self {
+        Self { holder: Holder::User { id: user.id, generation: user.generation }, expires_at: now + PASSWORD_SIGN_IN }
+    }
 }
 
 /// The password was right, and a code is still owed.
@@ -52,37 +60,38 @@ pub enum SignIn {
     NeedsCode(Challenge),
 }
 
-pub fn link_expired() -> Problem {
-    Problem::invalid("link_expired", "Este link já foi usado ou expirou. Peça um novo.")
+pub struct SignIns {
+    store: Arc<Store>,
+    vault: Arc<Vault>,
+    audit: Arc<AuditLog>,
+    credentials: Arc<Credentials>,
+    invitations: Arc<Invitations>,
+    clock: Clock,
+    public_url: String,
 }
 
-pub fn throttle_name(email: &str) -> String {
-    format!("sign-in:{email}")
-}
-
-impl Engine {
-    async fn throttle(&self, email: &str) -> Result<()> {
-        let Err(wait) = self.store.spend(&throttle_name(email), TRIES, self.now()).await? else { return Ok(()) };
-        let message = format!("Muitas tentativas. Tente de novo em {}.", format::span(wait.max(MINUTE)));
-        Err(Problem::limited("sign_in_limit", message, wait).into())
-    }
-
-    pub(crate) async fn check_password(&self, email: &str, password: &str) -> Result<UserRow> {
-        self.throttle(email).await?;
-        let user = self.store.user_by_email(email).await?;
-        let matches = password_matches(password, user.as_ref().and_then(|user| user.password_hash.clone())).await?;
-        Ok(user.filter(|_| matches).ok_or_else(|| Problem::invalid("wrong_password", "E-mail ou senha incorretos."))?)
+impl SignIns {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        vault: Arc<Vault>,
+        audit: Arc<AuditLog>,
+        credentials: Arc<Credentials>,
+        invitations: Arc<Invitations>,
+        clock: Clock,
+        public_url: String,
+    ) -> Self {
+        Self { store, vault, audit, credentials, invitations, clock, public_url }
     }
 
     pub async fn sign_in(&self, email: &str, password: &str) -> Result<SignIn> {
-        self.after_password(self.check_password(&text::email(email)?, password).await?).await
+        self.after_password(self.credentials.check_password(&text::email(email)?, password).await?).await
     }
 
     /// Spends an invitation on a password, and goes on as a sign-in with it.
     pub async fn accept_invitation(&self, token: &str, password: &str) -> Result<SignIn> {
-        let mut user = self.invited(token).await?;
+        let mut user = self.invitations.invited(token).await?;
         user.password_hash = Some(hash_password(password).await?);
-        self.save_credentials(&user.caller()?, &mut user, Action::PasswordChanged).await?;
+        self.credentials.save_credentials(&user.caller()?, &mut user, Action::PasswordChanged).await?;
         self.after_password(user).await
     }
 
@@ -91,7 +100,7 @@ impl Engine {
             return self.admit(&user).await.map(SignIn::Done);
         }
         let (enrolment, expires_at) =
-            (user.totp_sealed.is_none().then(Enrolment::generate), self.now() + CHALLENGE_LIFE);
+            (user.totp_sealed.is_none().then(Enrolment::generate), self.clock.now() + CHALLENGE_LIFE);
         Ok(SignIn::NeedsCode(Challenge {
             user: user.id,
             generation: user.generation,
@@ -102,14 +111,17 @@ impl Engine {
     }
 
     pub async fn answer_challenge(&self, challenge: &Challenge, code: &str) -> Result<Ticket> {
-        let is_open = |user: &UserRow| user.generation == challenge.generation && self.now() < challenge.expires_at;
+        let is_open =
+            |user: &UserRow| user.generation == challenge.generation && self.clock.now() < challenge.expires_at;
         let user = self.store.user(challenge.user).await?.filter(is_open);
         let mut user = user.ok_or_else(|| Problem::unauthorized("O prazo para o código terminou. Entre de novo."))?;
-        self.throttle(&user.email).await?;
+        self.credentials.throttle(&user.email).await?;
         match (&challenge.enrolment, user.totp_sealed.clone()) {
-            (Some(enrolment), _) => self.enrol(&mut user, enrolment, code).await?,
+            (Some(enrolment), _) => self.credentials.enrol(&mut user, enrolment, code).await?,
             (None, sealed) => {
-                self.spend_code(&user, &self.vault.open::<String>(user.id, &sealed.unwrap_or_default())?, code).await?
+                self.credentials
+                    .spend_code(&user, &self.vault.open::<String>(user.id, &sealed.unwrap_or_default())?, code)
+                    .await?
             }
         }
         self.admit(&user).await
@@ -117,15 +129,8 @@ impl Engine {
 
     async fn admit(&self, user: &UserRow) -> Result<Ticket> {
         self.store.reset_quota(&throttle_name(&user.email)).await?;
-        self.record(self.entry_by(&user.caller()?, user.merchant_id, Action::SignedIn, "com senha")).await?;
-        Ok(self.ticket_for(user))
-    }
-
-    pub(crate) fn ticket_for(&self, user: &UserRow) -> Ticket {
-        Ticket {
-            holder: Holder::User { id: user.id, generation: user.generation },
-            expires_at: self.now() + PASSWORD_SIGN_IN,
-        }
+        self.audit.save(self.audit.entry_by(&user.caller()?, user.merchant_id, Action::SignedIn, "com senha")).await?;
+        Ok(Ticket::for_user(user, self.clock.now()))
     }
 
     pub async fn portal_link(&self, scope: &Scope, actor: &str, role: Role) -> Result<String> {
@@ -136,17 +141,18 @@ impl Engine {
         let actor = text::line("actor", actor, 254)?.to_owned();
         let holder = self.vault.seal(0, &Holder::Portal { merchant: scope.merchant.key, actor, role })?;
         let token = random_token();
-        self.store.add_token(token_hash(PORTAL_LINK, &token), holder, self.now() + PORTAL_LINK_LIFE).await?;
-        Ok(format!("{}/entrar?link={token}", self.settings.public_url))
+        self.store.add_token(token_hash(PORTAL_LINK, &token), holder, self.clock.now() + PORTAL_LINK_LIFE).await?;
+        Ok(format!("{}/entrar?link={token}", self.public_url))
     }
 
     pub async fn spend_portal_link(&self, token: &str) -> Result<Ticket> {
         let hash = token_hash(PORTAL_LINK, text::trimmed(token));
-        let holder = self.store.token(hash.clone(), self.now()).await?.ok_or_else(link_expired)?;
-        let ticket = Ticket { holder: self.vault.open(0, &holder)?, expires_at: self.now() + PORTAL_SIGN_IN };
+        let holder = self.store.token(hash.clone(), self.clock.now()).await?.ok_or_else(link_expired)?;
+        let ticket = Ticket { holder: self.vault.open(0, &holder)?, expires_at: self.clock.now() + PORTAL_SIGN_IN };
         match self.authenticate_ticket(&ticket).await? {
             Some(caller) if self.store.remove_token(hash).await? => self
-                .record(self.entry_by(&caller, caller.home, Action::SignedIn, "por link de acesso"))
+                .audit
+                .save(self.audit.entry_by(&caller, caller.home, Action::SignedIn, "por link de acesso"))
                 .await
                 .map(|()| ticket),
             _ => Err(link_expired().into()),
@@ -155,7 +161,7 @@ impl Engine {
 
     /// Who holds the ticket, if it is still good.
     pub async fn authenticate_ticket(&self, ticket: &Ticket) -> Result<Option<Caller>> {
-        if self.now() >= ticket.expires_at {
+        if self.clock.now() >= ticket.expires_at {
             return Ok(None);
         }
         match ticket.holder {
@@ -174,23 +180,5 @@ impl Engine {
                 .map(|user| user.caller())
                 .transpose(),
         }
-    }
-
-    /// A session may carry a secret to the next page, so it is encrypted like one.
-    pub async fn create_session(&self, id: &str, data: &impl Serialize) -> Result<()> {
-        self.store.add_token(token_hash(SESSION, id), self.vault.seal(0, data)?, self.now() + PASSWORD_SIGN_IN).await
-    }
-
-    pub async fn save_session(&self, id: &str, data: &impl Serialize) -> Result<()> {
-        self.store.update_token(token_hash(SESSION, id), self.vault.seal(0, data)?, self.now() + PASSWORD_SIGN_IN).await
-    }
-
-    pub async fn load_session<T: DeserializeOwned>(&self, id: &str) -> Result<Option<T>> {
-        let sealed = self.store.token(token_hash(SESSION, id), self.now()).await?;
-        sealed.map(|sealed| self.vault.open(0, &sealed)).transpose()
-    }
-
-    pub async fn end_session(&self, id: &str) -> Result<()> {
-        self.store.remove_token(token_hash(SESSION, id)).await.map(drop)
     }
 }

@@ -1,20 +1,21 @@
 //! Adding, resetting and removing users.
 
+use std::sync::Arc;
+
 use infi_domain::access::role::{Right, Role};
 use infi_domain::id::UserId;
 use infi_domain::problem::Problem;
-use infi_domain::{DAY, Millis, text};
+use infi_domain::text;
 
-use super::audit::Action;
+use super::access::{Access, Caller, Platform};
+use super::audit::{Action, AuditLog};
+use super::credentials::Credentials;
+use super::invitations::Invitations;
 use super::passwords::hash_password;
-use super::sign_in::throttle_name;
 use crate::base::error::Result;
-use crate::base::vault::{random_token, token_hash};
+use crate::base::ids::Ids;
+use crate::store::Store;
 use crate::store::users::UserRow;
-use crate::{Caller, Engine, Platform};
-
-const INVITATION: &str = "invitation";
-const INVITATION_LIFE: Millis = 3 * DAY;
 
 pub struct User {
     pub id: UserId,
@@ -37,13 +38,33 @@ impl UserRow {
     }
 }
 
-impl Engine {
+pub struct Users {
+    store: Arc<Store>,
+    access: Arc<Access>,
+    audit: Arc<AuditLog>,
+    credentials: Arc<Credentials>,
+    invitations: Arc<Invitations>,
+    ids: Arc<Ids>,
+}
+
+impl Users {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        access: Arc<Access>,
+        audit: Arc<AuditLog>,
+        credentials: Arc<Credentials>,
+        invitations: Arc<Invitations>,
+        ids: Arc<Ids>,
+    ) -> Self {
+        Self { store, access, audit, credentials, invitations, ids }
+    }
+
     /// The merchant whose users the caller may manage, or `None` for the staff.
     async fn team(&self, caller: &Caller, merchant: Option<&str>) -> Result<Option<i64>> {
         if caller.home.is_none() && merchant.is_none_or(str::is_empty) {
             return Ok(caller.require_staff(Right::Operate).map(|()| None)?);
         }
-        let scope = self.scope(caller.clone(), merchant).await?;
+        let scope = self.access.scope(caller.clone(), merchant).await?;
         Ok(caller.require(Right::ManageUsers).map(|()| Some(scope.merchant.key))?)
     }
 
@@ -83,7 +104,7 @@ impl Engine {
             };
             return Err(Problem::invalid("invalid_role", format!("O papel {} {rule}.", role.name())).into());
         }
-        let (id, email, role) = (self.new_key(self.now()), text::email(email)?, role.name().to_owned());
+        let (id, email, role) = (self.ids.next(), text::email(email)?, role.name().to_owned());
         let mut user = UserRow { id, merchant_id, email, role, password_hash: None, totp_sealed: None, generation: 0 };
         if let Some(password) = password {
             user.password_hash = Some(hash_password(password).await?);
@@ -92,7 +113,8 @@ impl Engine {
         if !tx.add_user(&user).await? {
             return Err(Problem::conflict("user_exists", format!("O e-mail {} já está em uso.", user.email)).into());
         }
-        tx.audit(self.entry_by(by, merchant_id, Action::UserAdded, &format!("{} ({})", user.email, user.role))).await?;
+        tx.audit(self.audit.entry_by(by, merchant_id, Action::UserAdded, &format!("{} ({})", user.email, user.role)))
+            .await?;
         tx.commit().await.map(|()| user)
     }
 
@@ -109,25 +131,7 @@ impl Engine {
 
     /// Gives the one-time link with which they choose a password.
     pub async fn invite_user(&self, by: &Caller, merchant: Option<&str>, email: &str, role: Role) -> Result<String> {
-        self.invitation(&self.create_user(by, merchant, email, role, None).await?).await
-    }
-
-    async fn invitation(&self, user: &UserRow) -> Result<String> {
-        let (token, sealed) = (random_token(), self.vault.seal(0, &(user.id, user.generation))?);
-        self.store.add_token(token_hash(INVITATION, &token), sealed, self.now() + INVITATION_LIFE).await?;
-        Ok(format!("{}/entrar?convite={token}", self.settings.public_url))
-    }
-
-    /// Whose invitation it is. Choosing a password moves the generation on, which spends the link.
-    pub(crate) async fn invited(&self, token: &str) -> Result<UserRow> {
-        let sealed = self.store.token(token_hash(INVITATION, text::trimmed(token)), self.now()).await?;
-        let (id, generation) = sealed.map(|sealed| self.vault.open(0, &sealed)).transpose()?.unwrap_or((0, 0));
-        Ok(self
-            .store
-            .user(id)
-            .await?
-            .filter(|user| user.generation == generation)
-            .ok_or_else(crate::accounts::sign_in::link_expired)?)
+        self.invitations.invitation(&self.create_user(by, merchant, email, role, None).await?).await
     }
 
     async fn teammate(&self, by: &Caller, merchant: Option<&str>, id: &str) -> Result<UserRow> {
@@ -145,15 +149,15 @@ impl Engine {
     /// Takes away their password, second factor and sign-ins, and gives a new one-time link.
     pub async fn reset_user(&self, by: &Caller, merchant: Option<&str>, id: &str) -> Result<String> {
         let mut user = UserRow { password_hash: None, totp_sealed: None, ..self.teammate(by, merchant, id).await? };
-        self.save_credentials(by, &mut user, Action::UserReset).await?;
-        self.invitation(&user).await
+        self.credentials.save_credentials(by, &mut user, Action::UserReset).await?;
+        self.invitations.invitation(&user).await
     }
 
     pub async fn remove_user(&self, by: &Caller, merchant: Option<&str>, id: &str) -> Result<()> {
         let user = self.teammate(by, merchant, id).await?;
         let mut tx = self.store.begin().await?;
         tx.remove_user(user.id).await?;
-        tx.audit(self.entry_by(by, user.merchant_id, Action::UserRemoved, &user.email)).await?;
+        tx.audit(self.audit.entry_by(by, user.merchant_id, Action::UserRemoved, &user.email)).await?;
         tx.commit().await
     }
 
@@ -162,18 +166,6 @@ impl Engine {
         let mut user = user.ok_or_else(|| Problem::not_found("Nenhum usuário tem esse e-mail."))?;
         user.password_hash = Some(hash_password(password).await?);
         user.totp_sealed.take_if(|_| forget_totp);
-        self.save_credentials(&by.into(), &mut user, Action::UserReset).await
-    }
-
-    /// Ends every sign-in and link that the user had, and lifts the throttle.
-    pub(crate) async fn save_credentials(&self, by: &Caller, user: &mut UserRow, action: Action) -> Result<()> {
-        let mut tx = self.store.begin().await?;
-        if !tx.save_credentials(user).await? {
-            return Err(Problem::conflict("user_changed", "Este acesso acabou de mudar. Tente de novo.").into());
-        }
-        tx.audit(self.entry_by(by, user.merchant_id, action, &user.email)).await?;
-        tx.commit().await?;
-        user.generation += 1;
-        self.store.reset_quota(&throttle_name(&user.email)).await
+        self.credentials.save_credentials(&by.into(), &mut user, Action::UserReset).await
     }
 }

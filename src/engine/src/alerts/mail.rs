@@ -1,5 +1,6 @@
 //! Sends what is in the outbox.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use infi_domain::id::time_of;
@@ -8,9 +9,11 @@ use lettre::message::Mailbox;
 use lettre::message::header::ContentType;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 
+use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
+use crate::base::settings::Settings;
+use crate::store::Store;
 use crate::store::alerts::Mail;
-use crate::{Engine, Settings};
 
 /// Well within the minute for which a mail is leased.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -51,12 +54,22 @@ impl Mailer {
     }
 }
 
-impl Engine {
+pub struct Outbox {
+    store: Arc<Store>,
+    mailer: Option<Mailer>,
+    clock: Clock,
+}
+
+impl Outbox {
+    pub(crate) fn new(store: Arc<Store>, mailer: Option<Mailer>, clock: Clock) -> Self {
+        Self { store, mailer, clock }
+    }
+
     /// A mail that fails is tried once a minute for a day.
     pub(crate) async fn send_mail(&self) -> Result<()> {
         let Some(mailer) = &self.mailer else { return Ok(()) };
-        while let Some(mail) = self.store.next_mail(self.now()).await? {
-            let (id, now) = (mail.id, self.now());
+        while let Some(mail) = self.store.next_mail(self.clock.now()).await? {
+            let (id, now) = (mail.id, self.clock.now());
             if self.store.lease_mail(id, now, now + MINUTE).await?
                 && (mailer.send(mail).await || now > time_of(id) + DAY)
             {

@@ -1,32 +1,18 @@
 //! Tells a merchant when a webhook is in trouble: in the dashboard, and by one e-mail per incident.
 
+pub mod incidents;
 pub mod mail;
 
-use infi_domain::access::quota::Quota;
-use infi_domain::delivery::health::Health;
-use infi_domain::delivery::outcome::Outcome;
-use infi_domain::explain::diagnosis::{Evidence, diagnose};
-use infi_domain::id::{DeliveryId, first_key_at};
-use infi_domain::view::{self, Diagnosis};
-use infi_domain::{DAY, HOUR, Millis};
+use std::sync::Arc;
 
+use infi_domain::view::{self};
+
+use self::incidents::EXPIRING;
+use crate::accounts::access::Scope;
 use crate::base::error::Result;
-use crate::directory::{Merchant, Webhook};
-use crate::store::alerts::{Incident, Mail};
-use crate::store::health::HealthRow;
-use crate::{Engine, Scope};
-
-const FAILING: &str = "failing";
-const EXPIRING: &str = "expiring";
-/// A server that flaps would otherwise fill its owners' inboxes. A later incident waits its turn.
-const INCIDENTS_PER_WEBHOOK: Quota = Quota { limit: 3, window: 6 * HOUR };
-
-pub struct WebhookHealth {
-    pub webhook: view::Webhook,
-    pub health: Health,
-    /// The latest failure, and its delivery.
-    pub failure: Option<(Diagnosis, DeliveryId)>,
-}
+use crate::store::Store;
+use crate::webhooks::Webhooks;
+use crate::webhooks::health::WebhookHealth;
 
 pub enum Alert {
     Failing(WebhookHealth),
@@ -36,28 +22,19 @@ pub enum Alert {
     Incomplete,
 }
 
-impl HealthRow {
-    pub fn failure(&self) -> Option<(Diagnosis, DeliveryId)> {
-        Some((diagnose(Outcome::from_code(self.last_outcome?)?, Evidence::default())?, DeliveryId(self.last_delivery?)))
-    }
+pub struct Alerts {
+    store: Arc<Store>,
+    webhooks: Arc<Webhooks>,
 }
 
-impl Engine {
-    pub async fn webhook_health(&self, scope: &Scope) -> Result<Vec<WebhookHealth>> {
-        let merchant = self.current_merchant(scope.merchant.key).await?;
-        let rows =
-            self.store.health_of(&merchant.webhooks.iter().map(|webhook| webhook.target).collect::<Vec<_>>()).await?;
-        let with_health = merchant.webhooks.iter().rev().map(|webhook| {
-            let row = rows.iter().find(|row| row.target_id == webhook.target);
-            let (health, failure) = (row.map(HealthRow::health).unwrap_or_default(), row.and_then(HealthRow::failure));
-            WebhookHealth { webhook: crate::webhooks::shown(scope, webhook), health, failure }
-        });
-        Ok(with_health.collect())
+impl Alerts {
+    pub(crate) fn new(store: Arc<Store>, webhooks: Arc<Webhooks>) -> Self {
+        Self { store, webhooks }
     }
 
     pub async fn alerts(&self, scope: &Scope) -> Result<Vec<Alert>> {
         let (webhooks, incidents, is_incomplete) = tokio::try_join!(
-            self.webhook_health(scope),
+            self.webhooks.webhook_health(scope),
             self.store.open_incidents(Some(scope.merchant.key)),
             self.store.lacks_anything(scope.merchant.key),
         )?;
@@ -72,119 +49,5 @@ impl Engine {
             alerts.extend(one.health.is_failing.then_some(Alert::Failing(one)));
         }
         Ok(alerts)
-    }
-
-    pub(crate) async fn raise_alerts(&self) -> Result<()> {
-        let now = self.now();
-        for row in self.store.unreported(FAILING, now - DAY).await? {
-            let (failure, began_at) = (row.failure(), row.health().incident_at.unwrap_or(now));
-            let text = failure
-                .map(|(why, delivery)| (format!("{}.\n{}", why.cause, why.advice), format!("entrega={delivery}")));
-            self.open_incident(
-                row.merchant_id,
-                row.target_id,
-                (FAILING, began_at),
-                "está falhando",
-                text.unwrap_or_default(),
-            )
-            .await?;
-        }
-
-        // With the default retention, three days' notice. What has expired may be gone from under the index.
-        let last_days = self.horizon()..first_key_at(now - self.settings.retention * 19 / 20);
-        let mut expiring = self.store.pending_among(last_days).await?;
-        let mut open = self.store.open_incidents(None).await?;
-        self.refresh_merchants(&open.iter().map(|incident| incident.merchant_id).collect::<Vec<_>>()).await?;
-        let mut watched = Vec::new();
-        for incident in open.drain(..) {
-            let merchant = self.cached_merchant(incident.merchant_id).await?;
-            let webhook = merchant.webhooks.iter().find(|webhook| webhook.id.0 == incident.webhook_id).cloned();
-            watched.push((incident, merchant, webhook));
-        }
-        let health = self
-            .store
-            .health_of(&watched.iter().flat_map(|(.., webhook)| webhook).map(|one| one.target).collect::<Vec<_>>())
-            .await?;
-        let health: rustc_hash::FxHashMap<_, _> = health.iter().map(|row| (row.target_id, row.health())).collect();
-        for (incident, merchant, webhook) in &watched {
-            let target = webhook.as_ref().map_or(0, |webhook| webhook.target);
-            let health = health.get(&target).copied().unwrap_or_default();
-            let goes_on = match incident.kind.as_str() {
-                FAILING => health.is_failing,
-                _ => expiring.extract_if(.., |(_, other)| *other == target).count() > 0,
-            };
-            if !goes_on {
-                let recovered =
-                    webhook.as_deref().filter(|_| incident.kind == FAILING && health.last_success_at.is_some());
-                let text = "Um evento foi aceito de novo. As entregas recusadas ou esgotadas durante a falha só chegam se forem reenviadas.";
-                let mail = recovered
-                    .map(|webhook| self.letter(merchant, webhook, "voltou a funcionar", text, "status=failed"));
-                self.report(incident, false, mail).await?;
-            }
-        }
-        for (merchant, target) in expiring {
-            let text = "Há entregas que nunca foram concluídas e estão para sair do histórico. Retome o webhook ou reenvie-as, para não perdê-las.";
-            let text = (text.to_owned(), "status=pending&order=oldest".to_owned());
-            self.open_incident(merchant, target, (EXPIRING, now), "tem entregas prestes a expirar", text).await?;
-        }
-        Ok(())
-    }
-
-    async fn open_incident(
-        &self,
-        merchant: i64,
-        target: i64,
-        (kind, began_at): (&str, Millis),
-        headline: &str,
-        (text, query): (String, String),
-    ) -> Result<()> {
-        let quota = format!("incident:{kind}:{target}");
-        if self.store.allowance(&quota, INCIDENTS_PER_WEBHOOK, self.now()).await?.remaining == 0 {
-            return Ok(());
-        }
-        let merchant = self.current_merchant(merchant).await?;
-        let Some(webhook) = merchant.webhook_at(target) else { return Ok(()) };
-        let incident =
-            Incident { webhook_id: webhook.id.0, kind: kind.to_owned(), merchant_id: merchant.key, began_at };
-        if self.report(&incident, true, Some(self.letter(&merchant, webhook, headline, &text, &query))).await? {
-            tracing::warn!(merchant = merchant.public_id, webhook = %webhook.id, kind, "incident");
-            self.store.spend(&quota, INCIDENTS_PER_WEBHOOK, self.now()).await?.ok();
-        }
-        Ok(())
-    }
-
-    /// The subject and the body.
-    fn letter(
-        &self,
-        merchant: &Merchant,
-        webhook: &Webhook,
-        headline: &str,
-        text: &str,
-        query: &str,
-    ) -> (String, String) {
-        let link = format!("{}/webhooks/historico?{query}", self.settings.public_url);
-        let body = format!("O webhook {} {headline}.\n\n{text}\n\nVeja no painel:\n{link}\n", webhook.described());
-        (format!("[INFI] Um webhook de {} {headline}", merchant.name), body)
-    }
-
-    /// The change and its mails are one transaction, which only one node can win.
-    async fn report(&self, incident: &Incident, open: bool, letter: Option<(String, String)>) -> Result<bool> {
-        let users = self.store.users_of(Some(incident.merchant_id)).await?;
-        let mut tx = self.store.begin().await?;
-        if !tx.set_incident(incident, open).await? {
-            return Ok(false);
-        }
-        if let Some((subject, body)) = letter.filter(|_| self.mailer.is_some()) {
-            for admin in users.into_iter().filter(|user| user.role == "admin") {
-                tx.add_mail(&Mail {
-                    id: self.new_key(self.now()),
-                    recipient: admin.email,
-                    subject: subject.clone(),
-                    body: body.clone(),
-                })
-                .await?;
-            }
-        }
-        tx.commit().await.map(|()| true)
     }
 }

@@ -1,11 +1,34 @@
+use std::io;
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use infi_domain::access::quota::Quota;
 use infi_domain::webhook::address::AddressRule;
 use infi_domain::{Millis, SECOND};
 
-use crate::{Clock, Database, ProgressReporter, Resolver};
+use super::clock::{Clock, duration};
+use super::progress_reporter::ProgressReporter;
+
+pub const LEDGER_FILE: &str = "ledger.db";
+
+#[derive(Clone)]
+pub enum Database {
+    /// The folder that holds the files.
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+impl Database {
+    pub fn sqlite_file(folder: &std::path::Path) -> PathBuf {
+        folder.join(LEDGER_FILE)
+    }
+}
+
+pub trait Resolver: Send + Sync {
+    fn lookup(&self, name: &str) -> BoxFuture<'static, io::Result<Vec<IpAddr>>>;
+}
 
 #[derive(Clone)]
 pub struct Settings {
@@ -35,13 +58,25 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The deadline, and time to record the result. By default, a dead node's work is free again in 20 s.
-    pub(crate) fn lease(&self) -> Millis {
-        self.timeout + (self.timeout * 3 / 2).clamp(3 * SECOND, 12 * SECOND)
+    pub(crate) fn timing(&self) -> Timing {
+        Timing {
+            timeout: self.timeout,
+            lease: self.timeout + (self.timeout * 3 / 2).clamp(3 * SECOND, 12 * SECOND),
+            poll: duration(self.poll),
+        }
     }
 
     /// How long a webhook may keep failing before an alert: until a delivery's third attempt.
-    pub(crate) fn patience_with_failures(&self) -> Millis {
+    pub(crate) fn incident_delay(&self) -> Millis {
         self.retry_schedule.iter().take(2).sum()
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct Timing {
+    /// How long an attempt waits for a status.
+    pub timeout: Millis,
+    /// The timeout, and time to record the result. By default, a dead node's work is free again in 20 s.
+    pub lease: Millis,
+    pub poll: std::time::Duration,
 }

@@ -4,30 +4,55 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use infi_domain::delivery::Trigger;
-use infi_domain::delivery::outcome::{Fault, Outcome};
 use infi_domain::id::DeliveryId;
 use rustc_hash::FxHashMap;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::lanes::{Demand, Slot, Traffic};
-use super::recorder::Amendment;
+use super::attempts::AttemptRunner;
+use super::lanes::{Demand, Lanes, Traffic};
 use super::sender::Parcel;
-use crate::Engine;
-use crate::base::clock::duration;
+use crate::base::clock::{Clock, duration};
 use crate::base::error::Result;
-use crate::base::model::Delivery;
-use crate::directory::Merchant;
+use crate::base::settings::Timing;
+use crate::base::tasks::Tasks;
+use crate::directory::{Directory, Merchant};
+use crate::index::signals::IndexSignals;
+use crate::store::Store;
 
 /// How often servers that are down get a turn.
 const TURN_OF_THE_DOWN: Duration = Duration::from_millis(20);
 const LONGEST_WAIT_OF_THE_DOWN: Duration = Duration::from_millis(100);
 
-impl Engine {
-    pub(crate) async fn run_dispatcher(self) {
-        let poll = duration(self.settings.poll);
+pub struct Dispatcher {
+    store: Arc<Store>,
+    directory: Arc<Directory>,
+    lanes: Arc<Lanes>,
+    attempts: Arc<AttemptRunner>,
+    signals: Arc<IndexSignals>,
+    tasks: Tasks,
+    clock: Clock,
+    timing: Timing,
+}
+
+impl Dispatcher {
+    #[expect(clippy::too_many_arguments, reason = "they name all that it may touch")]
+    pub(crate) fn new(
+        store: Arc<Store>,
+        directory: Arc<Directory>,
+        lanes: Arc<Lanes>,
+        attempts: Arc<AttemptRunner>,
+        signals: Arc<IndexSignals>,
+        tasks: Tasks,
+        clock: Clock,
+        timing: Timing,
+    ) -> Self {
+        Self { store, directory, lanes, attempts, signals, tasks, clock, timing }
+    }
+
+    pub(crate) async fn run(self: Arc<Self>) {
+        let poll = self.timing.poll;
         let [mut next_poll, mut last_turn, mut next_turn] = [Instant::now(); 3];
-        while !self.life.stopping.is_cancelled() {
+        while !self.tasks.is_stopping() {
             let started = Instant::now();
             if started >= next_poll {
                 next_poll = started + poll;
@@ -36,12 +61,12 @@ impl Engine {
                 }
             }
             // Retries to servers that are down give way to the indexer: the two at once would delay healthy merchants.
-            if started >= next_turn && started < last_turn + LONGEST_WAIT_OF_THE_DOWN && self.indexer.is_working() {
+            if started >= next_turn && started < last_turn + LONGEST_WAIT_OF_THE_DOWN && self.signals.is_working() {
                 next_turn = started + TURN_OF_THE_DOWN / 4;
             }
             let (mut wake, mut has_claimed, is_their_turn) = (next_poll, false, started >= next_turn);
             for traffic in [Traffic::NewEvents, Traffic::Backlog] {
-                let now = self.now();
+                let now = self.clock.now();
                 let demand = self.lanes.demand(traffic, now, is_their_turn);
                 wake = wake.min(started + poll.min(duration(demand.next_due - now)));
                 if demand.down_are_waiting {
@@ -62,7 +87,7 @@ impl Engine {
             tokio::select! {
                 () = sleep_until(wake) => {}
                 () = self.lanes.changed.notified() => {}
-                () = self.life.stopping.cancelled() => {}
+                () = self.tasks.wait_until_stopping() => {}
             }
         }
     }
@@ -78,16 +103,16 @@ impl Engine {
     /// A lone process knows that any lease it finds at start was its own, and need not wait for it.
     pub(crate) async fn take_back_leases(&self) -> Result<()> {
         let targets: Vec<i64> = self.store.backlogs().await?.iter().map(|backlog| backlog.target_id).collect();
-        let now = self.now();
-        self.store.break_leases(&targets, now, now + self.settings.lease()).await
+        let now = self.clock.now();
+        self.store.break_leases(&targets, now, now + self.timing.lease).await
     }
 
     async fn claim(&self, Demand { traffic, claims: wanted, .. }: Demand) -> Result<()> {
         let mut claims = Vec::with_capacity(wanted.len());
         for claim in wanted {
             let is_active = |merchant: Arc<Merchant>| merchant.webhook_at(claim.target).is_some_and(|one| !one.paused);
-            match is_active(self.cached_merchant(claim.merchant).await?)
-                || is_active(self.current_merchant(claim.merchant).await?)
+            match is_active(self.directory.cached(claim.merchant).await?)
+                || is_active(self.directory.current(claim.merchant).await?)
             {
                 true => claims.push(claim),
                 false => self.lanes.settle(claim.target, None, traffic),
@@ -96,8 +121,8 @@ impl Engine {
         if claims.is_empty() {
             return Ok(());
         }
-        let now = self.now();
-        let leased_until = now + self.settings.lease();
+        let now = self.clock.now();
+        let leased_until = now + self.timing.lease;
         let ids = self.store.claim(&claims, now, leased_until).await?;
 
         let merchants: Vec<i64> = claims.iter().map(|claim| claim.merchant).collect();
@@ -106,19 +131,19 @@ impl Engine {
             self.store.deliveries(&ids),
             self.store.payloads(&events),
             self.store.next_due(&claims),
-            self.refresh_merchants(&merchants),
+            self.directory.refresh(&merchants),
         )?;
         let payloads: FxHashMap<i64, Bytes> = payloads.into_iter().map(|(id, payload)| (id, payload.into())).collect();
         // After a long stall, the row just read may already be under another node's lease.
         for delivery in deliveries.into_iter().filter(|delivery| delivery.progress.due_at == Some(leased_until)) {
-            let merchant = self.cached_merchant(delivery.event.merchant).await?;
+            let merchant = self.directory.cached(delivery.event.merchant).await?;
             match (merchant.webhook_at(delivery.target), payloads.get(&delivery.event.id.0)) {
-                (None, _) => self.writer.amend_later(delivery, Amendment::UrlRemoved),
+                (None, _) => self.attempts.end_without_url(delivery),
                 (Some(webhook), Some(payload)) if !webhook.paused => {
                     let slot = self.lanes.slot_for_claimed(merchant.key, delivery.target, traffic);
-                    self.start_attempt(Parcel { delivery, webhook: webhook.clone(), payload: payload.clone() }, slot);
+                    self.attempts.start(Parcel { delivery, webhook: webhook.clone(), payload: payload.clone() }, slot);
                 }
-                _ => self.release(delivery),
+                _ => self.attempts.release(delivery),
             }
         }
         for (target, due_at) in next_due {
@@ -126,27 +151,5 @@ impl Engine {
             self.lanes.settle(target, due_at.filter(|due_at| traffic == Traffic::Backlog || *due_at <= now), traffic);
         }
         Ok(())
-    }
-
-    fn release(&self, delivery: Delivery) {
-        let lease = delivery.progress.lease;
-        self.writer.amend_later(delivery, Amendment::Released(lease));
-    }
-
-    /// Each attempt is a task of its own. If it panics, its lease runs out and the delivery comes due again.
-    pub(crate) fn start_attempt(&self, parcel: Parcel, mut slot: Slot) {
-        let engine = self.clone();
-        self.life.attempts.spawn(async move {
-            let progress = parcel.delivery.progress;
-            if progress.due_at < Some(engine.now() + engine.settings.timeout) {
-                // The lease would run out mid-request, and another node would send it too.
-                return engine.release(parcel.delivery);
-            }
-            let attempt = engine.send(&parcel, Trigger::Automatic(progress.lease)).await;
-            let outcome = attempt.finished.outcome;
-            slot.result = (outcome != Outcome::Failed(Fault::Interrupted)).then_some((outcome, attempt.duration));
-            engine.writer.amend_later(parcel.delivery, Amendment::Attempted(attempt));
-            drop(slot);
-        });
     }
 }

@@ -1,18 +1,28 @@
 //! Changes to deliveries that already exist.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use infi_domain::Millis;
 use infi_domain::delivery::{Progress, State};
+use infi_domain::problem::Problem;
 use infi_domain::webhook::category::PAID;
 use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
+use tokio::time::sleep;
 
-use super::lanes::Traffic;
-use crate::Engine;
+use super::lanes::{Lanes, Traffic};
 use crate::base::error::{Error, Result};
 use crate::base::model::{Attempt, Delivery};
 use crate::formats::journal::{Change, Journal};
-use crate::store::{Part, Writes};
-use crate::writer::{Inbox, TRIES, Work};
+use crate::store::{Part, Store, Writes};
+use crate::writer::{BatchWriter, Committer, Queue, TRIES};
+
+/// No merchant waits on an attempt's record, so records gather for this long.
+const LINGER: Duration = Duration::from_millis(20);
+/// On SQLite, a publish may have to wait for this many.
+const AMENDMENTS_PER_COMMIT: usize = 1024;
+const ORPHANS_PER_BATCH: usize = 500;
 
 pub enum Amendment {
     Attempted(Attempt),
@@ -41,31 +51,32 @@ impl Amending {
     }
 }
 
-impl Work for Amending {
+impl BatchWriter for Recorder {
+    type Work = Amending;
     const PART: Part = Part::Ledger;
 
-    async fn commit(engine: &Engine, batch: &mut Vec<Self>) -> Result<()> {
+    async fn commit(&self, batch: &mut Vec<Amending>) -> Result<()> {
         if batch.iter().any(|one| one.in_doubt) {
-            engine.reread(batch).await?;
+            self.reread(batch).await?;
         }
         for _ in 0..TRIES {
-            let Plan { writes, journal, queued } = Plan::new(batch, &engine.settings.retry_schedule)?;
-            if engine.commit_unless_stale(Self::PART, writes, journal).await? {
+            let Plan { writes, journal, queued } = Plan::new(batch, &self.retry_schedule)?;
+            if self.committer.commit_unless_stale(Self::PART, writes, journal).await? {
                 for (merchant, target, due_at) in queued {
-                    engine.lanes.expect(merchant, target, due_at, Traffic::Backlog);
+                    self.lanes.expect(merchant, target, due_at, Traffic::Backlog);
                 }
-                batch.drain(..).for_each(Self::acknowledge);
+                batch.drain(..).for_each(Amending::acknowledge);
                 return Ok(());
             }
-            engine.reread(batch).await?;
+            self.reread(batch).await?;
         }
         Err(Error::Stale)
     }
 
     /// They are kept until the database is back. A commit that failed may have been applied all the same,
     /// if only its answer was lost.
-    fn after_outage(inbox: &Inbox, batch: Vec<Self>) {
-        inbox.amending.put_back(batch.into_iter().map(|one| Self { in_doubt: true, reply: None, ..one }));
+    fn after_outage(&self, batch: Vec<Amending>) {
+        self.queue.put_back(batch.into_iter().map(|one| Amending { in_doubt: true, reply: None, ..one }));
     }
 }
 
@@ -124,7 +135,69 @@ impl Plan {
     }
 }
 
-impl Engine {
+pub struct Recorder {
+    store: Arc<Store>,
+    committer: Arc<Committer>,
+    lanes: Arc<Lanes>,
+    retry_schedule: Vec<Millis>,
+    queue: Queue<Amending>,
+}
+
+impl Recorder {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        committer: Arc<Committer>,
+        lanes: Arc<Lanes>,
+        retry_schedule: Vec<Millis>,
+    ) -> Self {
+        Self { store, committer, lanes, retry_schedule, queue: Default::default() }
+    }
+
+    /// The amendment is kept, and tried again, until it is stored.
+    pub fn amend_later(&self, delivery: Delivery, amendment: Amendment) {
+        self.queue.push([Amending::new(delivery, amendment, None)]);
+    }
+
+    /// Like `amend_later`, but waits for the first try.
+    pub async fn amend(&self, amendments: Vec<(Delivery, Amendment)>) -> Result<()> {
+        let mut answers = Vec::new();
+        self.queue.push(amendments.into_iter().map(|(delivery, amendment)| {
+            let (reply, answer) = oneshot::channel();
+            answers.push(answer);
+            Amending::new(delivery, amendment, Some(reply))
+        }));
+        for answer in answers {
+            answer.await.map_err(|_| Problem::unavailable())?;
+        }
+        Ok(())
+    }
+
+    /// Ends about `most` pending deliveries to a URL that no webhook has.
+    pub(crate) async fn end_orphans(&self, target: i64, most: usize) -> Result<()> {
+        for _ in 0..most.div_ceil(ORPHANS_PER_BATCH) {
+            let orphans = self.store.deliveries(&self.store.orphans(target, ORPHANS_PER_BATCH as i64).await?).await?;
+            if orphans.is_empty() {
+                break;
+            }
+            self.amend(orphans.into_iter().map(|orphan| (orphan, Amendment::UrlRemoved)).collect()).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn run(self: Arc<Self>) {
+        while let Some(waiting) = self.queue.filled().await {
+            if waiting < AMENDMENTS_PER_COMMIT {
+                sleep(LINGER).await;
+            }
+            self.committer.write(&*self, self.queue.take(AMENDMENTS_PER_COMMIT)).await;
+        }
+    }
+
+    /// `run` ends once it has stored what it holds.
+    pub fn close(&self) {
+        self.queue.close();
+    }
+
     /// Brings each amendment's copy up to date, and drops those already stored or whose delivery was purged.
     async fn reread(&self, amending: &mut Vec<Amending>) -> Result<()> {
         let ids: Vec<i64> = amending.iter().map(|one| one.delivery.id.0).collect();

@@ -1,15 +1,61 @@
-//! Past history for the demo, written by the same rules and writer as live traffic.
+//! What only the demo may do. These controls come with no installation that has a merchant.
+
+use std::sync::Arc;
 
 use infi_domain::Millis;
 use infi_domain::delivery::Trigger;
 use infi_domain::delivery::outcome::Outcome;
+use infi_domain::problem::Problem;
+use infi_domain::webhook::signature::Secret;
 
+use crate::accounts::access::{Platform, Scope};
+use crate::accounts::audit::Action;
+use crate::accounts::credentials::Credentials;
+use crate::accounts::totp::Enrolment;
+use crate::base::clock::Clock;
 use crate::base::error::Result;
-use crate::delivery::recorder::Amendment;
+use crate::base::vault::Vault;
+use crate::delivery::recorder::{Amendment, Recorder};
 use crate::delivery::sender::{Answer, Parcel};
-use crate::{Engine, Submission};
+use crate::directory::Directory;
+use crate::ingest::publisher::Publisher;
+use crate::ingest::submission::Submission;
+use crate::store::Store;
 
-impl Engine {
+#[derive(Clone)]
+pub struct DemoControls {
+    pub(crate) store: Arc<Store>,
+    pub(crate) directory: Arc<Directory>,
+    pub(crate) credentials: Arc<Credentials>,
+    pub(crate) recorder: Arc<Recorder>,
+    pub(crate) publisher: Arc<Publisher>,
+    pub(crate) vault: Arc<Vault>,
+    pub(crate) clock: Clock,
+    pub(crate) retry_schedule: Vec<Millis>,
+}
+
+impl DemoControls {
+    /// The demo's page shows the codes.
+    pub async fn preset_totp(&self, by: Platform, email: &str, Enrolment(secret): &Enrolment) -> Result<()> {
+        let mut user =
+            self.store.user_by_email(email).await?.ok_or_else(|| Problem::not_found("Usuário não encontrado."))?;
+        user.totp_sealed = Some(self.vault.seal(user.id, secret)?);
+        self.credentials.save_credentials(&by.into(), &mut user, Action::TotpEnabled).await
+    }
+
+    /// For the demo's receivers, which are not people and leave no trace in the audit log.
+    pub async fn secrets(&self, scope: &Scope) -> Result<Vec<Secret>> {
+        let merchant = self.directory.current(scope.merchant.key).await?;
+        Ok(merchant.webhooks.iter().map(|webhook| webhook.secret.clone()).collect())
+    }
+
+    pub async fn reset_resend_counts(&self, scope: &Scope) -> Result<()> {
+        for staff in [false, true] {
+            self.store.reset_quota(&crate::resend::quota_name(scope.merchant.key, staff)).await?;
+        }
+        Ok(())
+    }
+
     /// Stores each event as of its time, with the attempts due by now. Nothing is sent: `server` gives the
     /// outcome, duration and body for a URL at a time. Call it before `start_delivering`.
     pub async fn add_sample_history(
@@ -19,23 +65,24 @@ impl Engine {
     ) -> Result<()> {
         let payloads: Vec<_> = events.iter().map(|(_, event)| event.payload.clone()).collect();
         let backdated = events.into_iter().map(|(at, event)| Submission { stored_as_of: Some(at), ..event });
-        let ids: Vec<i64> = self.publish(backdated.collect()).await?.iter().map(|receipt| receipt.event_id.0).collect();
+        let ids: Vec<i64> =
+            self.publisher.publish(backdated.collect()).await?.iter().map(|receipt| receipt.event_id.0).collect();
         let payloads: rustc_hash::FxHashMap<_, _> = ids.iter().copied().zip(payloads).collect();
 
         let mut attempts = Vec::new();
         for delivery in self.store.deliveries_of(&ids).await? {
-            let merchant = self.cached_merchant(delivery.event.merchant).await?;
+            let merchant = self.directory.cached(delivery.event.merchant).await?;
             let Some(webhook) = merchant.webhook_at(delivery.target).cloned() else { continue };
             let mut progress = delivery.progress;
             let parcel = Parcel { payload: payloads[&delivery.event.id.0].clone(), delivery, webhook };
-            while let Some(at) = progress.due_at.filter(|due_at| *due_at < self.now()) {
+            while let Some(at) = progress.due_at.filter(|due_at| *due_at < self.clock.now()) {
                 let (outcome, duration, body) = server(parcel.webhook.url.address.as_str(), at);
                 let headers = if body.is_empty() { "" } else { "content-type: application/json\n" };
                 let answer = Answer { outcome, duration, headers: headers.into(), excerpt: body.into() };
                 let signatures = parcel.webhook.sign(&parcel.request(at));
                 let attempt =
                     parcel.attempt(Trigger::Automatic(progress.lease), (at, at + duration), signatures, answer);
-                progress = progress.after(attempt.finished, &self.settings.retry_schedule);
+                progress = progress.after(attempt.finished, &self.retry_schedule);
                 attempts.push((parcel.delivery.clone(), Amendment::Attempted(attempt)));
             }
         }
@@ -43,6 +90,6 @@ impl Engine {
             Amendment::Attempted(attempt) => attempt.finished.started_at,
             _ => 0,
         });
-        self.writer.amend(attempts).await
+        self.recorder.amend(attempts).await
     }
 }

@@ -13,8 +13,9 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Engine;
 use crate::base::error::{Error, Result};
+use crate::base::vault::Vault;
+use crate::store::Store;
 use crate::store::merchants::{WebhookRow, webhooks_of};
 
 pub struct Merchant {
@@ -61,37 +62,43 @@ struct Sealed {
     headers: Headers,
 }
 
-#[derive(Default)]
 pub struct Directory {
+    store: Arc<Store>,
+    vault: Arc<Vault>,
     merchants: RwLock<FxHashMap<i64, Arc<Merchant>>>,
     keys: RwLock<std::collections::HashMap<String, i64>>,
 }
 
-impl Engine {
+impl Directory {
+    pub(crate) fn new(store: Arc<Store>, vault: Arc<Vault>) -> Self {
+        Self { store, vault, merchants: Default::default(), keys: Default::default() }
+    }
+
     /// Its webhooks may be out of date.
-    pub(crate) async fn cached_merchant(&self, key: i64) -> Result<Arc<Merchant>> {
-        let cached = self.directory.merchants.read().get(&key).cloned();
+    pub(crate) async fn cached(&self, key: i64) -> Result<Arc<Merchant>> {
+        let cached = self.merchants.read().get(&key).cloned();
         match cached {
             Some(merchant) => Ok(merchant),
-            None => self.current_merchant(key).await,
+            None => self.current(key).await,
         }
     }
 
-    pub(crate) async fn merchant_named(&self, public_id: &str) -> Result<Option<Arc<Merchant>>> {
+    pub(crate) async fn named(&self, public_id: &str) -> Result<Option<Arc<Merchant>>> {
         let Ok(public_id) = text::merchant_id(public_id) else { return Ok(None) };
-        let mut key = self.directory.keys.read().get(public_id).copied();
+        let mut key = self.keys.read().get(public_id).copied();
         if key.is_none() {
             key = self.store.merchant_key(public_id).await?;
-            self.directory.keys.write().extend(key.map(|key| (public_id.to_owned(), key)));
+            self.keys.write().extend(key.map(|key| (public_id.to_owned(), key)));
         }
         let Some(key) = key else { return Ok(None) };
-        self.cached_merchant(key).await.map(Some)
+        self.cached(key).await.map(Some)
     }
 
-    pub(crate) async fn current_merchant(&self, key: i64) -> Result<Arc<Merchant>> {
+    pub(crate) async fn current(&self, key: i64) -> Result<Arc<Merchant>> {
         // The version is read first, so the webhooks are at least that new.
         let row = self.store.merchant(key).await?;
-        let webhooks = webhooks_of(&self.store, key).await?.into_iter().map(|row| self.open_webhook(row).map(Arc::new));
+        let webhooks =
+            webhooks_of(&*self.store, key).await?.into_iter().map(|row| self.open_webhook(row).map(Arc::new));
         let merchant = Arc::new(Merchant {
             key,
             public_id: row.public_id,
@@ -100,7 +107,7 @@ impl Engine {
             version: row.version,
             webhooks: webhooks.collect::<Result<_>>()?,
         });
-        let mut cache = self.directory.merchants.write();
+        let mut cache = self.merchants.write();
         if cache.get(&key).is_none_or(|cached| cached.version < merchant.version) {
             cache.insert(key, merchant.clone());
         }
@@ -108,10 +115,10 @@ impl Engine {
     }
 
     /// Brings these merchants' entries up to date.
-    pub(crate) async fn refresh_merchants(&self, keys: &[i64]) -> Result<()> {
+    pub(crate) async fn refresh(&self, keys: &[i64]) -> Result<()> {
         for (key, version) in self.store.merchant_versions(keys).await? {
-            if self.cached_merchant(key).await?.version < version {
-                self.current_merchant(key).await?;
+            if self.cached(key).await?.version < version {
+                self.current(key).await?;
             }
         }
         Ok(())

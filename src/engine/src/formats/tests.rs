@@ -1,7 +1,7 @@
 //! The exact bytes of all that is stored packed or hashed. A failure here means a new format and a conversion.
 
 use infi_domain::id::EventId;
-use infi_domain::money::Transaction;
+use infi_domain::money::{Family, Source, Stage, Statement, Transaction};
 use infi_domain::wire::event::stored_statement;
 
 use super::journal::{self, Change, Journal};
@@ -10,7 +10,6 @@ use super::transaction_row::{Identity, Notice};
 use crate::base::model::EventHead;
 use crate::index::{group, search_key};
 use crate::store::transactions::TransactionRow;
-use infi_domain::money::{Family, Source, Stage, Statement};
 
 fn payment() -> Statement {
     let payload = br#"{"status":"paid","amountCents":1000,"feeCents":1,"netCents":999,"paidAt":2,"updatedAt":3,

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use infi_domain::delivery::outcome::Outcome;
 use tokio::task::spawn_blocking;
 
+use super::Indexer;
 use super::deliveries::Moves;
 use super::health::Attempts;
 use super::rollups::Rollups;
 use super::transactions::TransactionChanges;
-use crate::Engine;
 use crate::base::error::{Error, Result};
 use crate::formats::journal::{self, Change};
 use crate::formats::transaction_row::Notice;
@@ -26,13 +26,13 @@ pub struct Round {
     pub rows: Arc<Vec<JournalRow>>,
 }
 
-impl Engine {
+impl Indexer {
     /// Tells how many bytes of journal it took in.
     pub(crate) async fn index_round(&self) -> Result<i64> {
         if self.store.unindexed().await?.is_none() {
             return Ok(0);
         }
-        let progress = self.store.index_progress().await?.for_commit_at(self.now());
+        let progress = self.store.index_progress().await?.for_commit_at(self.clock.now());
         let rows = self.store.journal(progress, JOURNAL_BYTES_PER_ROUND).await?;
         let bytes = rows.iter().map(|row| row.changes.len() as i64).sum();
         let round = Round { progress, taken: rows.iter().map(|row| row.id).collect(), rows: Arc::new(rows) };
@@ -59,7 +59,7 @@ impl Engine {
         let (hashes, targets) = (transactions.hashes(), attempts.targets());
         let (known, health) =
             tokio::try_join!(self.store.transactions_hashed(&hashes), self.store.health_of(&targets))?;
-        let patience = self.settings.patience_with_failures();
+        let patience = self.incident_delay;
         let fold = move || {
             attempts.write(health, patience, &mut writes);
             transactions.write(known, &mut progress, &mut writes).map(|()| (writes, progress))

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::Indexer;
 use super::round::Round;
-use crate::Engine;
 use crate::base::error::{Error, Result};
 use crate::formats::journal::{self, Change};
 use crate::store::index::JournalRow;
@@ -28,7 +28,7 @@ fn readable_changes(rows: &[JournalRow]) -> impl Iterator<Item = Change<'_>> {
     rows.iter().flat_map(|row| journal::read(row.format, &row.changes)).flatten()
 }
 
-impl Engine {
+impl Indexer {
     /// Whether the round's own changes are at fault, and not an outage or another node's round.
     pub(super) async fn would_fail_again(&self, round: &Round, error: &Error) -> Result<bool> {
         Ok(match error {
@@ -45,9 +45,8 @@ impl Engine {
             match journal::read(row.format, &row.changes).find_map(Result::err) {
                 None => readable.push(row.clone()),
                 Some(error) => aside.extend(row.merchants().map(|merchant| SetAside {
-                    format: row.format,
                     changes: row.changes.clone(),
-                    ..SetAside::new(merchant, Subject::Unknown, error.to_string())
+                    ..SetAside::new(merchant, Subject::Unknown, error.to_string(), row.format)
                 })),
             }
         }
@@ -60,7 +59,7 @@ impl Engine {
                 aside.push(SetAside {
                     transaction_id: change.transaction_id().map(str::to_owned),
                     changes: postcard::to_stdvec(&change)?,
-                    ..SetAside::new(share.merchant, share.subject, cause.clone())
+                    ..SetAside::new(share.merchant, share.subject, cause.clone(), journal::FORMAT)
                 });
             }
         }
@@ -73,7 +72,8 @@ impl Engine {
         }
         self.store.commit_index(writes, progress, &round.taken).await?;
         for ((merchant, cause), count) in counts {
-            let merchant = self.cached_merchant(merchant).await.map_or(merchant.to_string(), |it| it.public_id.clone());
+            let merchant =
+                self.directory.cached(merchant).await.map_or(merchant.to_string(), |it| it.public_id.clone());
             tracing::error!(merchant, count, cause, "changes were set aside: run `infi-webhooks reindex`");
         }
         Ok(())

@@ -52,7 +52,12 @@ impl Sums {
     pub fn replace_stored(self, id: i64, group: &TransactionGroup, spare_key: i64, writes: &mut Writes) {
         writes.set_totals(id, group, self.clamped());
         if !self.can_be_stored() {
-            let overflow = SetAside::new(group.merchant_id, Subject::Transaction, OVERFLOW.to_owned());
+            let overflow = SetAside::new(
+                group.merchant_id,
+                Subject::Transaction,
+                OVERFLOW.to_owned(),
+                crate::formats::journal::FORMAT,
+            );
             writes.set_aside(SetAside { id: spare_key, ..overflow });
         }
     }

@@ -3,104 +3,95 @@
 use std::mem::take;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use infi_domain::Millis;
 use infi_domain::delivery::Progress;
 use infi_domain::id::EventId;
 use infi_domain::problem::Problem;
 use infi_domain::view::Receipt;
 use rustc_hash::FxHashMap;
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
+use super::idempotency::{Earlier, IdempotencyKeys};
+use super::inbox::{Inbox, Publishing};
+use super::submission::Submission;
+use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
-use crate::base::model::{Delivery, IdempotencyKey};
-use crate::delivery::lanes::{Slot, Traffic};
+use crate::base::ids::Ids;
+use crate::base::metrics::Metrics;
+use crate::base::model::Delivery;
+use crate::base::settings::Timing;
+use crate::delivery::attempts::AttemptRunner;
+use crate::delivery::lanes::{Lanes, Slot, Traffic};
 use crate::delivery::sender::Parcel;
-use crate::directory::Merchant;
+use crate::directory::{Directory, Merchant};
 use crate::formats::journal::{Change, Journal};
 use crate::store::{Part, Writes};
-use crate::writer::{Inbox, TRIES, Work};
-use crate::{Engine, Submission};
+use crate::writer::{BatchWriter, Committer, TRIES};
 
+const FEW_PUBLISHES: usize = 24;
 /// The token of a lease taken at creation. Later ones come from the row's version, which starts here.
 const FIRST_LEASE: i64 = 1;
 
-pub struct Publishing {
-    pub submissions: Vec<Submission>,
-    pub reply: oneshot::Sender<Result<Vec<Receipt>, Problem>>,
-    pub _room: OwnedSemaphorePermit,
+pub struct EventWriter {
+    inbox: Arc<Inbox>,
+    committer: Arc<Committer>,
+    directory: Arc<Directory>,
+    idempotency: Arc<IdempotencyKeys>,
+    lanes: Arc<Lanes>,
+    attempts: Arc<AttemptRunner>,
+    metrics: Arc<Metrics>,
+    ids: Arc<Ids>,
+    clock: Clock,
+    timing: Timing,
 }
 
-impl Work for Publishing {
+impl EventWriter {
+    #[expect(clippy::too_many_arguments, reason = "they name all that it may touch")]
+    pub(crate) fn new(
+        inbox: Arc<Inbox>,
+        committer: Arc<Committer>,
+        directory: Arc<Directory>,
+        idempotency: Arc<IdempotencyKeys>,
+        lanes: Arc<Lanes>,
+        attempts: Arc<AttemptRunner>,
+        metrics: Arc<Metrics>,
+        ids: Arc<Ids>,
+        clock: Clock,
+        timing: Timing,
+    ) -> Self {
+        Self { inbox, committer, directory, idempotency, lanes, attempts, metrics, ids, clock, timing }
+    }
+
+    pub(crate) async fn run(self: Arc<Self>) {
+        while let Some(waiting) = self.inbox.filled().await {
+            if waiting < FEW_PUBLISHES {
+                // Requests that have already arrived join this commit. With none, it costs no time.
+                tokio::task::yield_now().await;
+            }
+            self.committer.write(&*self, self.inbox.take_all()).await;
+        }
+    }
+}
+
+impl BatchWriter for EventWriter {
+    type Work = Publishing;
     const PART: Part = Part::NewEvents;
 
-    async fn commit(engine: &Engine, batch: &mut Vec<Self>) -> Result<()> {
+    async fn commit(&self, batch: &mut Vec<Publishing>) -> Result<()> {
         let mut earlier = Earlier::default();
         for _ in 0..TRIES {
-            let mut plan = Plan::new(engine, batch, earlier).await?;
-            if engine.commit_unless_stale(Self::PART, take(&mut plan.writes), take(&mut plan.journal)).await? {
-                plan.carry_out(engine, take(batch));
+            let mut plan = Plan::new(self, batch, earlier).await?;
+            if self.committer.commit_unless_stale(Self::PART, take(&mut plan.writes), take(&mut plan.journal)).await? {
+                plan.carry_out(self, take(batch));
                 return Ok(());
             }
-            engine.refresh_merchants(&plan.into_merchants()).await?;
-            earlier = Earlier::read(engine, batch).await?;
+            self.directory.refresh(&plan.into_merchants()).await?;
+            earlier = self.idempotency.earlier(batch).await?;
         }
         Err(Error::Stale)
     }
 
     /// Publishers get a 503 when their reply is dropped.
-    fn after_outage(_: &Inbox, _: Vec<Self>) {}
-}
-
-/// Events already accepted under an idempotency key.
-#[derive(Default)]
-struct Earlier(FxHashMap<IdempotencyKey, (Bytes, Receipt)>);
-
-impl Earlier {
-    async fn read(engine: &Engine, batch: &[Publishing]) -> Result<Self> {
-        let keys: Vec<_> = batch.iter().flat_map(|one| &one.submissions).filter_map(|one| one.key).collect();
-        let (mut earlier, mut expired) = (Self::default(), Writes::default());
-        let taken = engine.store.keys_taken(&keys).await?;
-        let kept: Vec<i64> = taken.iter().map(|(_, event)| *event).filter(|event| *event >= engine.horizon()).collect();
-        let events: FxHashMap<i64, (Bytes, Receipt)> = (engine.store.keyed_events(&kept).await?.into_iter())
-            .map(|event| {
-                (event.id, (event.payload.into(), Receipt { event_id: EventId(event.id), deliveries: event.fan_out }))
-            })
-            .collect();
-        for (key, event) in taken {
-            match events.get(&event) {
-                Some(first) => drop(earlier.0.insert(key, first.clone())),
-                None => expired.release_key(key, EventId(event)),
-            }
-        }
-        if !expired.is_empty() {
-            engine.store.commit(Publishing::PART, expired).await?;
-        }
-        Ok(earlier)
-    }
-
-    /// Refuses a call that reuses a key for another body, whether stored or within the call itself.
-    fn check(&self, submissions: &[Submission]) -> Result<(), Problem> {
-        let mut within = FxHashMap::default();
-        for (position, submission) in submissions.iter().enumerate() {
-            let Some(key) = submission.key else { continue };
-            let first = match self.0.get(&key) {
-                Some((payload, _)) => payload,
-                None if submissions.len() == 1 => continue,
-                None => *within.entry(key).or_insert(&submission.payload),
-            };
-            if *first != submission.payload {
-                let problem =
-                    Problem::conflict("idempotency_conflict", "Esta Idempotency-Key já foi usada com outro corpo.");
-                return Err(if submissions.len() > 1 {
-                    problem.within(&format!("events[{position}]"))
-                } else {
-                    problem
-                });
-            }
-        }
-        Ok(())
-    }
+    fn after_outage(&self, _: Vec<Publishing>) {}
 }
 
 #[derive(Default)]
@@ -117,21 +108,21 @@ struct Plan {
 }
 
 impl Plan {
-    async fn new(engine: &Engine, batch: &[Publishing], mut earlier: Earlier) -> Result<Self> {
+    async fn new(writer: &EventWriter, batch: &[Publishing], mut earlier: Earlier) -> Result<Self> {
         let mut plan = Self::default();
         for submission in batch.iter().flat_map(|one| &one.submissions) {
             if !plan.merchants.contains_key(&submission.merchant) {
-                let merchant = engine.cached_merchant(submission.merchant).await?;
+                let merchant = writer.directory.cached(submission.merchant).await?;
                 plan.writes.assume_merchant(merchant.key, merchant.version);
                 plan.merchants.insert(merchant.key, merchant);
             }
         }
-        let now = engine.now();
+        let now = writer.clock.now();
         for publishing in batch {
             let answer = match earlier.check(&publishing.submissions) {
                 Ok(()) => {
                     let receipts =
-                        publishing.submissions.iter().map(|one| plan.publish(engine, one, &mut earlier, now));
+                        publishing.submissions.iter().map(|one| plan.publish(writer, one, &mut earlier, now));
                     Ok(receipts.collect::<Result<_>>()?)
                 }
                 Err(problem) => Err(problem),
@@ -143,7 +134,7 @@ impl Plan {
 
     fn publish(
         &mut self,
-        engine: &Engine,
+        writer: &EventWriter,
         submission: &Submission,
         earlier: &mut Earlier,
         now: Millis,
@@ -152,14 +143,14 @@ impl Plan {
             return Ok(*receipt);
         }
         let created_at = submission.stored_as_of.unwrap_or(now);
-        let event = Arc::new(submission.head(EventId(engine.new_key(created_at))));
+        let event = Arc::new(submission.head(EventId(writer.ids.next_at(created_at))));
         let merchant = &self.merchants[&submission.merchant];
         let mut receipt = Receipt { event_id: event.id, deliveries: 0 };
         for webhook in
             merchant.webhooks.iter().filter(|webhook| !event.name.is_empty() && webhook.categories.take(&event.name))
         {
             let may_start = !webhook.paused && submission.stored_as_of.is_none();
-            let slot = may_start.then(|| engine.lanes.slot_for_new_event(merchant.key, webhook.target, now)).flatten();
+            let slot = may_start.then(|| writer.lanes.slot_for_new_event(merchant.key, webhook.target, now)).flatten();
             let delivery = Delivery {
                 id: event.id.delivery(receipt.deliveries as usize),
                 version: FIRST_LEASE,
@@ -167,7 +158,7 @@ impl Plan {
                 webhook: webhook.id,
                 target: webhook.target,
                 progress: match slot {
-                    Some(_) => Progress::queued(now + engine.settings.lease(), FIRST_LEASE),
+                    Some(_) => Progress::queued(now + writer.timing.lease, FIRST_LEASE),
                     None => Progress::queued(created_at, 0),
                 },
             };
@@ -193,16 +184,16 @@ impl Plan {
         Ok(receipt)
     }
 
-    fn carry_out(self, engine: &Engine, batch: Vec<Publishing>) {
-        engine.metrics.published.inc_by(self.created);
+    fn carry_out(self, writer: &EventWriter, batch: Vec<Publishing>) {
+        writer.metrics.published.inc_by(self.created);
         for (publishing, answer) in batch.into_iter().zip(self.answers) {
             publishing.reply.send(answer).ok();
         }
         for (parcel, slot) in self.first_attempts {
-            engine.start_attempt(parcel, slot);
+            writer.attempts.start(parcel, slot);
         }
         for (merchant, target, due_at) in self.queued {
-            engine.lanes.expect(merchant, target, due_at, Traffic::NewEvents);
+            writer.lanes.expect(merchant, target, due_at, Traffic::NewEvents);
         }
     }
 

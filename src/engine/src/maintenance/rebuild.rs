@@ -12,11 +12,9 @@ use rustc_hash::FxHashMap;
 
 use crate::base::error::Result;
 use crate::formats::transaction_row::{Identity, Notice};
-use crate::store::Snapshot;
 use crate::store::snapshot::StoredEvent;
+use crate::store::{EVENTS_PER_READ, Snapshot};
 
-/// 64 MiB of payloads at the very most.
-pub const EVENTS_PER_READ: usize = 256;
 /// Past this many, a transaction's statements are cut down to those that decide something.
 const MOST_STATEMENTS: usize = 1024;
 

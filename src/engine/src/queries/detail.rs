@@ -1,24 +1,28 @@
 //! One delivery with its attempts, masked for whoever asks.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use infi_domain::access::mask;
+use infi_domain::access::role::Right;
 use infi_domain::delivery::outcome::Outcome;
 use infi_domain::explain::diagnosis::{Evidence, diagnose};
 use infi_domain::id::DeliveryId;
-use infi_domain::problem::Problem;
 use infi_domain::wire::request::Request;
-use infi_domain::{HIDDEN, view};
+use infi_domain::{HIDDEN, MINUTE, Millis, text, view};
 
+use super::history::History;
+use crate::accounts::access::Scope;
+use crate::accounts::audit::{Action, AuditLog};
+use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::model::Delivery;
+use crate::base::vault::token_hash;
 use crate::delivery::sender::EXCERPT_BYTES;
+use crate::store::Store;
 use crate::store::deliveries::AttemptRow;
-use crate::{Engine, Scope};
 
-fn not_found() -> Problem {
-    Problem::not_found("Entrega não encontrada. Ela pode ter saído do histórico.")
-}
+const REVEALED_FOR: Millis = 15 * MINUTE;
 
 /// What shapes the attempts of one delivery for one reader.
 struct Reading<'a> {
@@ -29,24 +33,42 @@ struct Reading<'a> {
     guarded_url: Option<&'a str>,
 }
 
-impl Engine {
-    pub(crate) async fn delivery(&self, scope: &Scope, id: &str) -> Result<Delivery> {
-        let id: DeliveryId = id.parse().map_err(|_| not_found())?;
-        Ok(self.own_deliveries(scope, &[id]).await?.pop().ok_or_else(not_found)?)
+fn reveal_hash(scope: &Scope, delivery: DeliveryId) -> Vec<u8> {
+    token_hash("reveal", &format!("{delivery} {}", scope.caller.actor))
+}
+
+pub struct DeliveryDetails {
+    store: Arc<Store>,
+    history: Arc<History>,
+    audit: Arc<AuditLog>,
+    clock: Clock,
+}
+
+impl DeliveryDetails {
+    pub(crate) fn new(store: Arc<Store>, history: Arc<History>, audit: Arc<AuditLog>, clock: Clock) -> Self {
+        Self { store, history, audit, clock }
     }
 
-    pub(crate) async fn payload(&self, delivery: &Delivery) -> Result<String> {
-        let (_, payload) = self.store.payloads(&[delivery.event.id.0]).await?.pop().ok_or_else(not_found)?;
-        String::from_utf8(payload).map_err(|_| Error::Corrupt("a payload"))
+    /// Lifts the mask from one delivery, for this person, for a while.
+    pub async fn reveal(&self, scope: &Scope, id: &str, reason: &str) -> Result<()> {
+        scope.caller.require(Right::Support)?;
+        let (delivery, reason) = (self.history.delivery(scope, id).await?.id, text::line("motivo", reason, 300)?);
+        self.audit.record(scope, Action::Revealed, &format!("{delivery}: {reason}")).await?;
+        self.store.remove_token(reveal_hash(scope, delivery)).await?;
+        self.store.add_token(reveal_hash(scope, delivery), Vec::new(), self.clock.now() + REVEALED_FOR).await
+    }
+
+    pub(crate) async fn is_revealed(&self, scope: &Scope, delivery: DeliveryId) -> Result<bool> {
+        Ok(self.store.token(reveal_hash(scope, delivery), self.clock.now()).await?.is_some())
     }
 
     pub async fn delivery_detail(&self, scope: &Scope, id: &str) -> Result<view::DeliveryDetail> {
-        let delivery = self.delivery(scope, id).await?;
+        let delivery = self.history.delivery(scope, id).await?;
         let masked = scope.masks_personal_data() && !self.is_revealed(scope, delivery.id).await?;
         let (payload, mut rows, mut views, targets) = tokio::try_join!(
-            self.payload(&delivery),
+            self.history.payload(&delivery),
             self.store.attempts(delivery.id),
-            self.delivery_views(scope, std::slice::from_ref(&delivery)),
+            self.history.delivery_views(scope, std::slice::from_ref(&delivery)),
             self.store.targets(std::slice::from_ref(&delivery.target)),
         )?;
         // One recorded since the delivery was read would disagree with its count and status.
@@ -58,7 +80,12 @@ impl Engine {
             Some(attempt) => attempt.request_body.clone(),
             None => reading.body(reading.request(delivery.id.created_at()).body),
         };
-        Ok(view::DeliveryDetail { delivery: views.pop().ok_or_else(not_found)?, payload, masked, attempts })
+        Ok(view::DeliveryDetail {
+            delivery: views.pop().ok_or_else(super::history::delivery_not_found)?,
+            payload,
+            masked,
+            attempts,
+        })
     }
 }
 

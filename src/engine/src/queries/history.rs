@@ -1,19 +1,27 @@
 //! Lists deliveries.
 
+use std::sync::Arc;
+
 use infi_domain::delivery::outcome::Outcome;
 use infi_domain::delivery::{FailureReason, State, Status};
 use infi_domain::id::{DeliveryId, EventId, WebhookId, first_key_at};
 use infi_domain::problem::Problem;
 use infi_domain::view::{self, DeliveryFilter, Page};
 
-use crate::accounts::audit::Action;
+use super::amounts::signed_amounts;
+use super::search::{TransactionSearch, event_meant_by};
+use crate::accounts::access::Scope;
+use crate::accounts::audit::{Action, AuditLog};
+use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::model::Delivery;
 use crate::base::paging::{self, given};
+use crate::base::retention::Retention;
 use crate::index::group_of;
+use crate::index::waiter::IndexWaiter;
+use crate::store::Store;
 use crate::store::index::DeliveryGroup;
 use crate::store::listing::Stretch;
-use crate::{Engine, Scope};
 
 /// The part of a filter that picks groups.
 pub struct Criteria<'a> {
@@ -60,10 +68,30 @@ impl<'a> Criteria<'a> {
     }
 }
 
-impl Engine {
+pub struct History {
+    store: Arc<Store>,
+    index: Arc<IndexWaiter>,
+    search: Arc<TransactionSearch>,
+    audit: Arc<AuditLog>,
+    retention: Retention,
+    clock: Clock,
+}
+
+impl History {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        index: Arc<IndexWaiter>,
+        search: Arc<TransactionSearch>,
+        audit: Arc<AuditLog>,
+        retention: Retention,
+        clock: Clock,
+    ) -> Self {
+        Self { store, index, search, audit, retention, clock }
+    }
+
     pub async fn deliveries(&self, scope: &Scope, filter: &DeliveryFilter) -> Result<Page<view::Delivery>> {
         let limit = paging::limit(&filter.limit)?;
-        self.catch_up().await?;
+        self.index.catch_up().await?;
         self.deliveries_page(scope, filter, limit).await
     }
 
@@ -71,11 +99,11 @@ impl Engine {
     pub async fn export_page(&self, scope: &Scope, filter: &DeliveryFilter) -> Result<Page<view::Delivery>> {
         let is_first = filter.cursor.is_empty();
         if is_first {
-            self.catch_up_fully().await?;
+            self.index.catch_up_fully().await?;
         }
         let page = self.deliveries_page(scope, filter, EXPORT_PAGE).await?;
         if is_first {
-            self.audit(scope, Action::Exported, "Histórico de entregas").await?;
+            self.audit.record(scope, Action::Exported, "Histórico de entregas").await?;
         }
         Ok(page)
     }
@@ -107,11 +135,22 @@ impl Engine {
 
     /// Those of the first hundred `ids` that are in this merchant's history, in the order given.
     pub(crate) async fn own_deliveries(&self, scope: &Scope, ids: &[DeliveryId]) -> Result<Vec<Delivery>> {
-        let keys: Vec<i64> = ids.iter().take(100).map(|id| id.0).filter(|key| *key >= self.horizon()).collect();
+        let keys: Vec<i64> =
+            ids.iter().take(100).map(|id| id.0).filter(|key| *key >= self.retention.horizon()).collect();
         let mut deliveries = self.store.deliveries(&keys).await?;
         deliveries.retain(|delivery| delivery.event.merchant == scope.merchant.key);
         deliveries.sort_by_key(|delivery| ids.iter().position(|id| *id == delivery.id));
         Ok(deliveries)
+    }
+
+    pub(crate) async fn delivery(&self, scope: &Scope, id: &str) -> Result<Delivery> {
+        let id: DeliveryId = id.parse().map_err(|_| delivery_not_found())?;
+        Ok(self.own_deliveries(scope, &[id]).await?.pop().ok_or_else(delivery_not_found)?)
+    }
+
+    pub(crate) async fn payload(&self, delivery: &Delivery) -> Result<String> {
+        let (_, payload) = self.store.payloads(&[delivery.event.id.0]).await?.pop().ok_or_else(delivery_not_found)?;
+        String::from_utf8(payload).map_err(|_| Error::Corrupt("a payload"))
     }
 
     /// How many deliveries are waiting for an attempt.
@@ -125,7 +164,7 @@ impl Engine {
         let until = paging::instant("until", &filter.until, true)?.map_or(i64::MAX, first_key_at);
         let order = |order: &str| ["newest", "oldest"].iter().position(|known| *known == order);
         let oldest_first = paging::read("order", &filter.order, "newest ou oldest", order)? == Some(1);
-        let mut stretch = Stretch { keys: since.max(self.horizon())..until, oldest_first };
+        let mut stretch = Stretch { keys: since.max(self.retention.horizon())..until, oldest_first };
         if let Some(cursor) = paging::cursor(&filter.cursor)? {
             stretch.pass(cursor);
         }
@@ -139,11 +178,12 @@ impl Engine {
             matches.push(id.parse().map(|EventId(key)| key).into_iter().collect());
         }
         if given(&filter.transaction_id).is_some() {
-            let found = self.transaction_named(scope, &filter.transaction_id).await?;
+            let found = self.search.transaction_named(scope, &filter.transaction_id).await?;
             matches.push(self.store.events_of(found.map(|row| row.id).as_slice()).await?);
         }
         if let Some(text) = given(&filter.search) {
-            let found = self.transactions_matching(Some(scope.merchant.key), text, i64::MAX, MOST_MATCHES).await?;
+            let found =
+                self.search.transactions_matching(Some(scope.merchant.key), text, i64::MAX, MOST_MATCHES).await?;
             let mut events = self.store.events_of(&found.iter().map(|row| row.id).collect::<Vec<_>>()).await?;
             events.extend(event_meant_by(text).map(|event| event.0));
             events.sort_unstable();
@@ -200,8 +240,9 @@ impl Engine {
         targets.sort_unstable();
         targets.dedup();
         let events = deliveries.iter().map(|delivery| &*delivery.event).collect();
-        let (targets, signed_amounts) = tokio::try_join!(self.store.targets(&targets), self.signed_amounts(events))?;
-        let now = self.now();
+        let (targets, signed_amounts) =
+            tokio::try_join!(self.store.targets(&targets), signed_amounts(&self.store, events))?;
+        let now = self.clock.now();
         let view = |Delivery { id, event, webhook, target, progress, .. }: &Delivery| {
             let (_, url, paused) = targets.iter().find(|(id, ..)| id == target).ok_or(Error::Corrupt("a target"))?;
             let paused = *paused == Some(1) && progress.state == State::Pending;
@@ -233,10 +274,6 @@ const EXPORT_PAGE: usize = 1000;
 /// How many transactions one search of the history follows, newest first.
 const MOST_MATCHES: usize = 1000;
 
-pub fn event_meant_by(text: &str) -> Option<EventId> {
-    text.parse().ok().or_else(|| text.parse().ok().map(DeliveryId::event))
-}
-
 /// `deliveries` comes oldest first, and leaves in the stretch's order.
 fn fitting(mut deliveries: Vec<Delivery>, criteria: &Criteria<'_>, stretch: &Stretch) -> Vec<Delivery> {
     deliveries.retain(|delivery| stretch.keys.contains(&delivery.id.0) && criteria.admit(&group_of(delivery)));
@@ -244,4 +281,8 @@ fn fitting(mut deliveries: Vec<Delivery>, criteria: &Criteria<'_>, stretch: &Str
         deliveries.reverse();
     }
     deliveries
+}
+
+pub fn delivery_not_found() -> Problem {
+    Problem::not_found("Entrega não encontrada. Ela pode ter saído do histórico.")
 }

@@ -6,3 +6,4 @@ pub mod history;
 pub mod overview;
 pub mod payments;
 pub mod reconcile;
+pub mod search;

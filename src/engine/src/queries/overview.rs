@@ -1,13 +1,19 @@
 //! Visão geral, from rollups and totals alone.
 
+use std::sync::Arc;
+
 use infi_domain::delivery::latency;
 use infi_domain::{DAY, HOUR, Millis};
 
-use crate::alerts::WebhookHealth;
+use crate::accounts::access::Scope;
+use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::index::start_of;
+use crate::index::waiter::IndexWaiter;
+use crate::store::Store;
 use crate::store::rollups::Counts;
-use crate::{Engine, Scope};
+use crate::webhooks::Webhooks;
+use crate::webhooks::health::WebhookHealth;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Period {
@@ -61,21 +67,32 @@ pub struct Overview {
     pub has_deliveries: bool,
 }
 
-impl Engine {
+pub struct Statistics {
+    store: Arc<Store>,
+    index: Arc<IndexWaiter>,
+    webhooks: Arc<Webhooks>,
+    clock: Clock,
+}
+
+impl Statistics {
+    pub(crate) fn new(store: Arc<Store>, index: Arc<IndexWaiter>, webhooks: Arc<Webhooks>, clock: Clock) -> Self {
+        Self { store, index, webhooks, clock }
+    }
+
     pub async fn overview(&self, scope: &Scope, period: Period) -> Result<Overview> {
         let (span, count) = match period {
             Period::Day => (HOUR, 24),
             Period::Week => (DAY, 7),
             Period::SixtyDays => (DAY, 60),
         };
-        let (merchant, end) = (scope.merchant.key, start_of(span, self.now()) + span);
+        let (merchant, end) = (scope.merchant.key, start_of(span, self.clock.now()) + span);
         let starts: Vec<Millis> = (1..=count).rev().map(|back| end - back * span).collect();
-        self.catch_up().await?;
+        self.index.catch_up().await?;
         let (rollups, transactions, deliveries, webhooks, is_incomplete) = tokio::try_join!(
             self.store.rollups(merchant, span, &starts),
             self.store.transaction_groups(merchant),
             self.store.delivery_groups(merchant),
-            self.webhook_health(scope),
+            self.webhooks.webhook_health(scope),
             self.store.lacks_anything(merchant),
         )?;
         let unnotified = || transactions.iter().filter(|one| one.group.unnotified == 1).map(|one| one.totals);

@@ -1,20 +1,26 @@
 //! Lists and finds transactions, and shows each with its events and deliveries.
 
+use std::sync::Arc;
+
+use infi_domain::HIDDEN;
 use infi_domain::access::mask;
-use infi_domain::id::{EventId, time_of};
+use infi_domain::id::time_of;
 use infi_domain::money::party::Parties;
 use infi_domain::problem::Problem;
 use infi_domain::view::{self, Page, TransactionFilter};
-use infi_domain::{HIDDEN, text};
 use rustc_hash::FxHashMap;
 
-use super::history::event_meant_by;
+use super::history::History;
+use super::search::TransactionSearch;
+use crate::accounts::access::Scope;
 use crate::base::error::Result;
 use crate::base::paging::{self, given};
-use crate::index::{search_key, search_range};
+use crate::base::retention::Retention;
+use crate::index::search_key;
+use crate::index::waiter::IndexWaiter;
+use crate::store::Store;
 use crate::store::listing::Stretch;
 use crate::store::transactions::{TransactionGroup, TransactionRow};
-use crate::{Engine, Scope};
 
 /// The drawer shows this many of a transaction's newest events, and links to the history for the rest.
 const EVENTS_SHOWN: usize = 50;
@@ -35,17 +41,37 @@ pub fn criteria(filter: &TransactionFilter) -> Result<impl Fn(&TransactionGroup)
     })
 }
 
-impl Engine {
+pub struct Payments {
+    store: Arc<Store>,
+    index: Arc<IndexWaiter>,
+    search: Arc<TransactionSearch>,
+    history: Arc<History>,
+    retention: Retention,
+}
+
+impl Payments {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        index: Arc<IndexWaiter>,
+        search: Arc<TransactionSearch>,
+        history: Arc<History>,
+        retention: Retention,
+    ) -> Self {
+        Self { store, index, search, history, retention }
+    }
+
     pub async fn transactions(&self, scope: &Scope, filter: &TransactionFilter) -> Result<Page<view::Transaction>> {
         let (admit, limit) = (criteria(filter)?, paging::limit(&filter.limit)?);
         let (merchant, before) = (scope.merchant.key, paging::cursor(&filter.cursor)?.unwrap_or(i64::MAX));
-        self.catch_up().await?;
+        self.index.catch_up().await?;
         let groups = self.store.transaction_groups(merchant).await?;
         let groups: Vec<i64> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
         let mut rows = match given(&filter.search) {
             Some(text) => {
-                let mut rows = self.transactions_matching(Some(merchant), text, before, limit + 1).await?;
-                rows.extend(self.transaction_of_event(Some(merchant), text).await?.filter(|row| row.id < before));
+                let mut rows = self.search.transactions_matching(Some(merchant), text, before, limit + 1).await?;
+                rows.extend(
+                    self.search.transaction_of_event(Some(merchant), text).await?.filter(|row| row.id < before),
+                );
                 rows
             }
             None => {
@@ -70,12 +96,12 @@ impl Engine {
     }
 
     pub async fn payment(&self, scope: &Scope, transaction_id: &str) -> Result<view::Payment> {
-        self.catch_up().await?;
-        let mut row = self.transaction_named(scope, transaction_id).await?;
+        self.index.catch_up().await?;
+        let mut row = self.search.transaction_named(scope, transaction_id).await?;
         if row.is_none() {
             // The drawer goes on polling what it found, but "not found" stays, and so must be true.
-            self.catch_up_fully().await?;
-            row = self.transaction_named(scope, transaction_id).await?;
+            self.index.catch_up_fully().await?;
+            row = self.search.transaction_named(scope, transaction_id).await?;
         }
         self.payment_of(scope, row.ok_or_else(not_found)?).await
     }
@@ -86,10 +112,10 @@ impl Engine {
             refunds.map(|refund| view::Refund { amount_cents: refund.cents, end_to_end_id: refund.end_to_end_id });
         let mut events = self.store.events_of(&[row.id]).await?;
         events.drain(..events.len().saturating_sub(EVENTS_SHOWN));
-        events.retain(|event| *event >= self.horizon());
+        events.retain(|event| *event >= self.retention.horizon());
         let (events, deliveries, mut views) = tokio::try_join!(
             self.store.events(&events),
-            async { self.delivery_views(scope, &self.store.deliveries_of(&events).await?).await },
+            async { self.history.delivery_views(scope, &self.store.deliveries_of(&events).await?).await },
             self.transaction_views(scope, vec![row]),
         )?;
         let events = events.into_iter().rev().filter(|event| !event.name.is_empty()).map(|event| view::PaymentEvent {
@@ -102,57 +128,6 @@ impl Engine {
             refunds: refunds.collect(),
             events: events.collect(),
         })
-    }
-
-    pub(crate) async fn transaction_named(&self, scope: &Scope, id: &str) -> Result<Option<TransactionRow>> {
-        self.transaction_of(scope.merchant.key, id).await
-    }
-
-    /// The one with exactly this id, else one that differs only in the space around it.
-    pub(crate) async fn transaction_of(&self, merchant: i64, id: &str) -> Result<Option<TransactionRow>> {
-        let rows = self.store.search(0, search_range(id, Some(merchant)), i64::MAX, 100).await?;
-        let alike = |row: &TransactionRow| {
-            row.merchant_id == merchant && text::trimmed(&row.transaction_id) == text::trimmed(id)
-        };
-        Ok(rows.into_iter().filter(alike).max_by_key(|row| row.transaction_id == id))
-    }
-
-    /// The transaction behind an eventId or a deliveryId.
-    pub(crate) async fn transaction_of_event(
-        &self,
-        merchant: Option<i64>,
-        text: &str,
-    ) -> Result<Option<TransactionRow>> {
-        let Some(EventId(key)) = event_meant_by(text).filter(|event| event.0 >= self.horizon()) else {
-            return Ok(None);
-        };
-        let event =
-            self.store.events(&[key]).await?.pop().filter(|event| merchant.is_none_or(|own| own == event.merchant));
-        match event {
-            Some(event) => self.transaction_of(event.merchant, &event.transaction_id).await,
-            None => Ok(None),
-        }
-    }
-
-    /// Those with `text` for their transactionId or any event's endToEndId or externalRef: at least the newest `most`.
-    /// Twice as many keys are read, as a transaction may have the same text under two of them.
-    pub(crate) async fn transactions_matching(
-        &self,
-        merchant: Option<i64>,
-        text: &str,
-        before: i64,
-        most: usize,
-    ) -> Result<Vec<TransactionRow>> {
-        let text = text::storable(text.to_owned());
-        let groups = self.store.index_progress().await?.reference_group();
-        let mut rows = self.store.search(groups, search_range(&text, merchant), before, 2 * most).await?;
-        rows.retain(|row| merchant.is_none_or(|own| own == row.merchant_id));
-        let is_in_a_column =
-            |row: &TransactionRow| text::trimmed(&row.transaction_id) == text || row.has_reference(&text);
-        let unsure: Vec<i64> = rows.iter().filter(|row| !is_in_a_column(row)).map(|row| row.id).collect();
-        let holding = self.store.holding_reference(&unsure, &text).await?;
-        rows.retain(|row| is_in_a_column(row) || holding.contains(&row.id));
-        Ok(rows)
     }
 
     pub(crate) async fn transaction_views(
@@ -191,7 +166,7 @@ impl Engine {
     /// One for each row, from the payloads that are still in the history.
     async fn parties_of(&self, rows: &[TransactionRow]) -> Result<Vec<Parties>> {
         let events = rows.iter().map(|row| Ok(row.summary()?.party_events)).collect::<Result<Vec<_>>>()?;
-        let horizon = self.horizon();
+        let horizon = self.retention.horizon();
         let kept: Vec<i64> = events.iter().flatten().copied().filter(|event| *event >= horizon).collect();
         let payloads: FxHashMap<i64, Vec<u8>> = self.store.payloads(&kept).await?.into_iter().collect();
         let payload = |event: &i64| str::from_utf8(payloads.get(event)?).ok();

@@ -1,5 +1,7 @@
 //! What a merchant's reconciler reads: changed transactions and the balance.
 
+use std::sync::Arc;
+
 use infi_domain::id::time_of;
 use infi_domain::money::Statement;
 use infi_domain::problem::Problem;
@@ -7,11 +9,17 @@ use infi_domain::view::{Balance, Page, Transaction, TransactionFilter};
 use infi_domain::wire::event::Event;
 use infi_domain::{Millis, text};
 
-use super::payments::{criteria, not_found};
+use super::payments::{Payments, criteria, not_found};
+use super::search::TransactionSearch;
+use crate::accounts::access::Scope;
+use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::paging;
 use crate::formats::packed;
-use crate::{Engine, Scope, Submission};
+use crate::index::waiter::IndexWaiter;
+use crate::ingest::publisher::Publisher;
+use crate::ingest::submission::Submission;
+use crate::store::Store;
 
 /// Some change was set aside, so the answer might be wrong.
 fn withheld(what: &str) -> Problem {
@@ -20,7 +28,27 @@ fn withheld(what: &str) -> Problem {
     Problem { retry_after_seconds: Some(60), ..Problem::new(503, "not_accounted", message) }
 }
 
-impl Engine {
+pub struct Reconciliation {
+    store: Arc<Store>,
+    index: Arc<IndexWaiter>,
+    search: Arc<TransactionSearch>,
+    payments: Arc<Payments>,
+    publisher: Arc<Publisher>,
+    clock: Clock,
+}
+
+impl Reconciliation {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        index: Arc<IndexWaiter>,
+        search: Arc<TransactionSearch>,
+        payments: Arc<Payments>,
+        publisher: Arc<Publisher>,
+        clock: Clock,
+    ) -> Self {
+        Self { store, index, search, payments, publisher, clock }
+    }
+
     /// Oldest change first, with the `updatedSince` to use next.
     ///
     /// One indexer round commits at a time, each under a later stamp, so whatever is still uncommitted will
@@ -40,7 +68,7 @@ impl Engine {
         let cursor = paging::read("cursor", &filter.cursor, "o nextCursor de uma página anterior", |cursor| {
             cursor.split_once('-').and_then(|(at, key)| Some((at.parse().ok()?, key.parse().ok()?)))
         })?;
-        self.catch_up().await?;
+        self.index.catch_up().await?;
         let stamp = self.store.index_progress().await?.stamp;
         let groups = self.store.transaction_groups(scope.merchant.key).await?;
         let groups: Vec<i64> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
@@ -53,25 +81,28 @@ impl Engine {
         // One that has changed again since will come in its new place.
         rows.retain(|row| row.changed_at <= stamp);
         rows.sort_unstable_by_key(|row| (row.changed_at, row.id));
-        Ok((Page { items: self.transaction_views(scope, rows).await?, next_cursor: page.next_cursor }, next_since))
+        Ok((
+            Page { items: self.payments.transaction_views(scope, rows).await?, next_cursor: page.next_cursor },
+            next_since,
+        ))
     }
 
     /// Merchants check a webhook against this, so it is never older than an event that they have heard.
     pub async fn transaction(&self, scope: &Scope, id: &str) -> Result<Transaction> {
-        self.catch_up_fully().await?;
-        let row = self.transaction_named(scope, id).await?;
+        self.index.catch_up_fully().await?;
+        let row = self.search.transaction_named(scope, id).await?;
         let exact_id = row.as_ref().map_or(id, |row| &row.transaction_id);
         if self.store.lacks_money(scope.merchant.key, Some(&text::storable(exact_id.to_owned()))).await? {
             return Err(withheld("O estado desta transação").into());
         }
-        Ok(self.transaction_views(scope, row.into_iter().collect()).await?.pop().ok_or_else(not_found)?)
+        Ok(self.payments.transaction_views(scope, row.into_iter().collect()).await?.pop().ok_or_else(not_found)?)
     }
 
     pub async fn record_transaction(&self, scope: &Scope, id: &str, body: &[u8]) -> Result<Transaction> {
         scope.caller.platform()?;
         let record = Event::record(id, body)?;
-        self.catch_up_fully().await?;
-        let row = self.transaction_named(scope, id).await?.filter(|row| row.transaction_id == id);
+        self.index.catch_up_fully().await?;
+        let row = self.search.transaction_named(scope, id).await?.filter(|row| row.transaction_id == id);
         let statements = row.as_ref().map(packed::unpack).transpose()?.unwrap_or_default();
         // An event that slips in after this check still outranks the record.
         if statements.iter().any(Statement::is_event) {
@@ -82,20 +113,20 @@ impl Engine {
             .into());
         }
         // The record with the greatest id stands, and this node's clock may be behind the last one's.
-        let stored_as_of = statements.first().map(|earlier| self.now().max(time_of(earlier.event) + 1));
-        self.publish(vec![Submission { stored_as_of, ..Submission::of(scope.merchant.key, record) }]).await?;
+        let stored_as_of = statements.first().map(|earlier| self.clock.now().max(time_of(earlier.event) + 1));
+        self.publisher.publish(vec![Submission { stored_as_of, ..Submission::of(scope.merchant.key, record) }]).await?;
         self.transaction(scope, id).await
     }
 
     pub async fn balance(&self, scope: &Scope) -> Result<Balance> {
-        self.catch_up_fully().await?;
+        self.index.catch_up_fully().await?;
         // In this order, as `reindex` clears what was set aside only after it has put the totals right.
         let is_incomplete = self.store.lacks_money(scope.merchant.key, None).await?;
         let groups = self.store.transaction_groups(scope.merchant.key).await?;
         let moved: i128 = groups.iter().map(|one| i128::from(one.totals.balance_cents)).sum();
         match i64::try_from(i128::from(scope.merchant.opening_balance) + moved) {
             Ok(available) if !is_incomplete => {
-                Ok(Balance { available, pending: 0, currency: "BRL".to_owned(), updated_at: self.now() })
+                Ok(Balance { available, pending: 0, currency: "BRL".to_owned(), updated_at: self.clock.now() })
             }
             _ => Err(withheld("O saldo").into()),
         }

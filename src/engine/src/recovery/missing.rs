@@ -6,10 +6,11 @@ use std::sync::Arc;
 use infi_domain::delivery::State;
 use infi_domain::id::{DELIVERIES_PER_EVENT, DeliveryId};
 
-use crate::Engine;
 use crate::base::error::Result;
 use crate::base::model::{Delivery, EventHead};
+use crate::base::retention::Retention;
 use crate::directory::Webhook;
+use crate::store::Store;
 use crate::store::index::DeliveryGroup;
 use crate::store::listing::Stretch;
 
@@ -21,19 +22,23 @@ pub struct Missing {
     pub delivery: Result<DeliveryId, DeliveryId>,
 }
 
-impl Engine {
+pub struct MissingEvents {
+    store: Arc<Store>,
+    retention: Retention,
+}
+
+impl MissingEvents {
+    pub(crate) fn new(store: Arc<Store>, retention: Retention) -> Self {
+        Self { store, retention }
+    }
+
     /// Looks at the oldest candidates in `keys`, and moves its start past them.
-    pub(super) async fn next_missing(
-        &self,
-        merchant: i64,
-        webhook: &Webhook,
-        keys: &mut Range<i64>,
-    ) -> Result<Vec<Missing>> {
+    pub async fn next_missing(&self, merchant: i64, webhook: &Webhook, keys: &mut Range<i64>) -> Result<Vec<Missing>> {
         let is_candidate = |group: &DeliveryGroup| {
             let is_got = group.webhook_id == webhook.id.0 && group.state == State::Success as i64;
             !is_got && webhook.categories.take(&group.event)
         };
-        let stretch = Stretch { keys: keys.start.max(self.horizon())..keys.end, oldest_first: true };
+        let stretch = Stretch { keys: keys.start.max(self.retention.horizon())..keys.end, oldest_first: true };
         let candidates = self.store.deliveries_in(merchant, is_candidate, &stretch, CANDIDATES).await?;
         let mut events: Vec<i64> = candidates.into_iter().map(|id| DeliveryId(id).event().0).collect();
         events.dedup();

@@ -1,29 +1,30 @@
 //! Recuperação: sends a webhook what it has not got, outside the resend limit.
 
-mod missing;
-mod run;
+pub mod missing;
+pub mod requests;
+pub mod run;
 
 use std::sync::Arc;
 
 use infi_domain::access::role::Right;
 use infi_domain::id::{RecoveryId, WebhookId, first_key_at};
 use infi_domain::problem::Problem;
-use infi_domain::view::{self, Recovery, RecoveryOrder};
-use infi_domain::{Millis, format, text};
+use infi_domain::view::{Recovery, RecoveryOrder};
+use infi_domain::{Millis, format};
 
-use crate::accounts::audit::Action;
+use self::missing::MissingEvents;
+use self::run::RecoveryRunner;
+use crate::accounts::access::Scope;
+use crate::accounts::audit::{Action, AuditLog};
+use crate::base::clock::Clock;
 use crate::base::error::Result;
+use crate::base::ids::Ids;
 use crate::base::paging;
 use crate::directory::Webhook;
-use crate::store::recoveries::{RecoveryRow, RequestRow};
-use crate::{Engine, Scope};
-
-pub struct RecoveryRequest {
-    pub merchant: view::Merchant,
-    pub actor: String,
-    pub note: String,
-    pub asked_at: Millis,
-}
+use crate::index::waiter::IndexWaiter;
+use crate::store::Store;
+use crate::store::recoveries::RecoveryRow;
+use crate::webhooks::Webhooks;
 
 impl RecoveryRow {
     pub fn view(&self) -> Recovery {
@@ -45,7 +46,32 @@ impl RecoveryRow {
     }
 }
 
-impl Engine {
+pub struct Recoveries {
+    store: Arc<Store>,
+    index: Arc<IndexWaiter>,
+    webhooks: Arc<Webhooks>,
+    missing_events: Arc<MissingEvents>,
+    recovery_runner: Arc<RecoveryRunner>,
+    audit: Arc<AuditLog>,
+    ids: Arc<Ids>,
+    clock: Clock,
+}
+
+impl Recoveries {
+    #[expect(clippy::too_many_arguments, reason = "they name all that it may touch")]
+    pub(crate) fn new(
+        store: Arc<Store>,
+        index: Arc<IndexWaiter>,
+        webhooks: Arc<Webhooks>,
+        missing_events: Arc<MissingEvents>,
+        recovery_runner: Arc<RecoveryRunner>,
+        audit: Arc<AuditLog>,
+        ids: Arc<Ids>,
+        clock: Clock,
+    ) -> Self {
+        Self { store, index, webhooks, missing_events, recovery_runner, audit, ids, clock }
+    }
+
     /// Counts what the order would send, without starting it.
     pub async fn preview_recovery(&self, scope: &Scope, order: &RecoveryOrder) -> Result<Recovery> {
         Ok(self.draft_recovery(scope, order).await?.0.view())
@@ -53,7 +79,7 @@ impl Engine {
 
     async fn draft_recovery(&self, scope: &Scope, order: &RecoveryOrder) -> Result<(RecoveryRow, Arc<Webhook>)> {
         scope.caller.require_staff(Right::Support)?;
-        let webhook = self.webhook(scope, &order.webhook_id).await?;
+        let webhook = self.webhooks.webhook(scope, &order.webhook_id).await?;
         let instant = |name, value: &serde_json::Value, day_end| match value {
             serde_json::Value::Null => Ok(None),
             serde_json::Value::String(text) => paging::instant(name, text, day_end),
@@ -81,14 +107,14 @@ impl Engine {
             .into());
         }
         let mut row = RecoveryRow {
-            id: self.new_key(self.now()),
+            id: self.ids.next(),
             merchant_id: scope.merchant.key,
             webhook_id: webhook.id.0,
             target_id: webhook.target,
             actor: scope.caller.actor.to_string(),
             status: run::RUNNING.to_owned(),
             next_key: first_key_at(since),
-            end_key: first_key_at(until.min(self.now() + 1)),
+            end_key: first_key_at(until.min(self.clock.now() + 1)),
             per_second,
             total: 0,
             amount_cents: 0,
@@ -96,10 +122,10 @@ impl Engine {
             failed: 0,
             leased_until: 0,
         };
-        self.catch_up_fully().await?;
+        self.index.catch_up_fully().await?;
         let mut keys = row.next_key..row.end_key;
         while !keys.is_empty() {
-            for missing in self.next_missing(row.merchant_id, &webhook, &mut keys).await? {
+            for missing in self.missing_events.next_missing(row.merchant_id, &webhook, &mut keys).await? {
                 row.total += 1;
                 row.amount_cents = row.amount_cents.saturating_add(missing.event.amount.unwrap_or(0));
             }
@@ -117,10 +143,10 @@ impl Engine {
         }
         tx.close_recovery_request(row.merchant_id).await?;
         let detail = format!("{} para {}", format::plural(row.total, "evento", "eventos"), webhook.described());
-        tx.audit(self.entry(scope, Action::RecoveryStarted, &detail)).await?;
+        tx.audit(self.audit.entry(scope, Action::RecoveryStarted, &detail)).await?;
         tx.commit().await?;
         // If this fails, the next round on any node starts it.
-        self.adopt_recoveries().await.ok();
+        self.recovery_runner.adopt_recoveries().await.ok();
         Ok(row.view())
     }
 
@@ -141,43 +167,9 @@ impl Engine {
         let found = self.recovery(scope, id).await?.recovery_id;
         let mut tx = self.store.begin().await?;
         if tx.cancel_recovery(found.0).await? {
-            tx.audit(self.entry(scope, Action::RecoveryCancelled, &found.to_string())).await?;
+            tx.audit(self.audit.entry(scope, Action::RecoveryCancelled, &found.to_string())).await?;
         }
         tx.commit().await?;
         self.recovery(scope, id).await
-    }
-
-    pub async fn request_recovery(&self, scope: &Scope, note: &str) -> Result<()> {
-        scope.caller.require(Right::Resend)?;
-        let (actor, note) = (scope.caller.actor.to_string(), text::line("mensagem", note, 500)?.to_owned());
-        let mut tx = self.store.begin().await?;
-        tx.request_recovery(&RequestRow { merchant_id: scope.merchant.key, actor, note, asked_at: self.now() }).await?;
-        tx.audit(self.entry(scope, Action::RecoveryRequested, "")).await?;
-        tx.commit().await
-    }
-
-    pub async fn dismiss_recovery_request(&self, scope: &Scope) -> Result<()> {
-        scope.caller.require(Right::Support)?;
-        let mut tx = self.store.begin().await?;
-        tx.close_recovery_request(scope.merchant.key).await?;
-        tx.audit(self.entry(scope, Action::RequestDismissed, "")).await?;
-        tx.commit().await
-    }
-
-    pub async fn recovery_request(&self, scope: &Scope) -> Result<Option<RecoveryRequest>> {
-        Ok(self.requests_of(Some(scope.merchant.key)).await?.pop())
-    }
-
-    pub(crate) async fn requests_of(&self, merchant: Option<i64>) -> Result<Vec<RecoveryRequest>> {
-        let mut requests = Vec::new();
-        for RequestRow { merchant_id, actor, note, asked_at } in self.store.recovery_requests(merchant).await? {
-            requests.push(RecoveryRequest {
-                merchant: self.cached_merchant(merchant_id).await?.view(),
-                actor,
-                note,
-                asked_at,
-            });
-        }
-        Ok(requests)
     }
 }

@@ -1,6 +1,7 @@
 //! Carries a recovery out, about a second's worth at a time. Its requests are apart from the webhook's
 //! lane, so live events never wait behind them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::stream::FuturesUnordered;
@@ -10,15 +11,18 @@ use infi_domain::delivery::{Progress, State};
 use infi_domain::id::{DELIVERIES_PER_EVENT, RecoveryId};
 use tokio::time::{Instant, sleep_until};
 
-use super::missing::Missing;
-use crate::Engine;
+use super::missing::{Missing, MissingEvents};
+use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::model::Delivery;
+use crate::base::settings::Timing;
+use crate::base::tasks::Tasks;
+use crate::delivery::attempts::AttemptRunner;
 use crate::delivery::sender::Parcel;
-use crate::directory::Webhook;
+use crate::directory::{Directory, Webhook};
 use crate::formats::journal::Journal;
 use crate::store::recoveries::RecoveryRow;
-use crate::store::{Part, Writes};
+use crate::store::{Part, Store, Writes};
 
 pub const RUNNING: &str = "running";
 const FAILURES_IN_A_ROW: usize = 10;
@@ -42,16 +46,38 @@ impl Pace {
     }
 }
 
-impl Engine {
+pub struct RecoveryRunner {
+    store: Arc<Store>,
+    directory: Arc<Directory>,
+    missing_events: Arc<MissingEvents>,
+    attempts: Arc<AttemptRunner>,
+    tasks: Tasks,
+    clock: Clock,
+    timing: Timing,
+}
+
+impl RecoveryRunner {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        directory: Arc<Directory>,
+        missing_events: Arc<MissingEvents>,
+        attempts: Arc<AttemptRunner>,
+        tasks: Tasks,
+        clock: Clock,
+        timing: Timing,
+    ) -> Self {
+        Self { store, directory, missing_events, attempts, tasks, clock, timing }
+    }
+
     /// Takes on the recoveries that no living node is running.
-    pub(crate) async fn adopt_recoveries(&self) -> Result<()> {
+    pub(crate) async fn adopt_recoveries(self: &Arc<Self>) -> Result<()> {
         for mut row in self.store.running_recoveries().await? {
-            let is_free = row.leased_until <= self.now() && !self.life.stopping.is_cancelled();
-            if is_free && self.store.advance_recovery(&mut row, self.now() + self.settings.lease()).await? {
-                let engine = self.clone();
-                self.life.attempts.spawn(async move {
+            let is_free = row.leased_until <= self.clock.now() && !self.tasks.is_stopping();
+            if is_free && self.store.advance_recovery(&mut row, self.clock.now() + self.timing.lease).await? {
+                let runner = self.clone();
+                self.tasks.spawn(async move {
                     let recovery = RecoveryId(row.id);
-                    if let Err(error) = engine.run_recovery(row).await {
+                    if let Err(error) = runner.run_recovery(row).await {
                         tracing::warn!(%error, %recovery, "it will go on when its lease runs out");
                     }
                 });
@@ -63,7 +89,7 @@ impl Engine {
     async fn run_recovery(&self, mut row: RecoveryRow) -> Result<()> {
         let mut pace = Pace { next_start: Instant::now(), allowed_in_flight: 1, failures: 0 };
         loop {
-            let merchant = self.current_merchant(row.merchant_id).await?;
+            let merchant = self.directory.current(row.merchant_id).await?;
             let ending = match merchant.webhook_at(row.target_id).filter(|webhook| !webhook.paused) {
                 None => Some("webhook_changed"),
                 Some(_) if pace.failures >= FAILURES_IN_A_ROW => Some("server_failing"),
@@ -72,8 +98,8 @@ impl Engine {
             };
             row.status = ending.unwrap_or(RUNNING).to_owned();
             // A node that is stopping hands the lease back.
-            let is_stopping = self.life.stopping.is_cancelled();
-            let until = if is_stopping { 0 } else { self.now() + self.settings.lease() };
+            let is_stopping = self.tasks.is_stopping();
+            let until = if is_stopping { 0 } else { self.clock.now() + self.timing.lease };
             if !self.store.advance_recovery(&mut row, until).await? || is_stopping {
                 return Ok(());
             }
@@ -83,7 +109,7 @@ impl Engine {
     async fn recovery_step(&self, row: &mut RecoveryRow, webhook: &Webhook, pace: &mut Pace) -> Result<()> {
         let (started, mut keys, mut missing) = (Instant::now(), row.next_key..row.end_key, Vec::new());
         while missing.is_empty() && !keys.is_empty() && started.elapsed() < STEP {
-            missing = self.next_missing(row.merchant_id, webhook, &mut keys).await?;
+            missing = self.missing_events.next_missing(row.merchant_id, webhook, &mut keys).await?;
         }
         let (actor, gap) = (format!("Recuperação ({})", row.actor), Duration::from_secs(1) / row.per_second as u32);
         let (started, mut missing, mut in_flight) =
@@ -126,20 +152,20 @@ impl Engine {
     /// Tells whether the event was accepted, or `None` if it no longer needs sending from here.
     async fn recover(&self, missing: Missing, target: i64, actor: &str) -> Result<Option<bool>> {
         let (merchant, event) = (missing.event.merchant, missing.event.id.0);
-        self.refresh_merchants(&[merchant]).await?;
+        self.directory.refresh(&[merchant]).await?;
         let webhook =
-            self.cached_merchant(merchant).await?.webhook_at(target).filter(|webhook| !webhook.paused).cloned();
+            self.directory.cached(merchant).await?.webhook_at(target).filter(|webhook| !webhook.paused).cloned();
         let webhook = webhook.ok_or(Error::Stale)?;
         let Some((_, payload)) = self.store.payloads(&[event]).await?.pop() else { return Ok(None) };
         let delivery = match missing.delivery {
             Ok(id) => self.store.deliveries(&[id.0]).await?.pop().filter(|delivery| {
                 // What is leased or about to be due is the dispatcher's, and would go out twice.
                 let Progress { state, lease, due_at, .. } = delivery.progress;
-                state != State::Success && lease == 0 && due_at.is_none_or(|due_at| due_at > self.now() + SECOND)
+                state != State::Success && lease == 0 && due_at.is_none_or(|due_at| due_at > self.clock.now() + SECOND)
             }),
             Err(id) => {
                 // If this attempt fails or is lost, the new delivery comes due like any other.
-                let progress = Progress::queued(self.now() + self.settings.lease(), 0);
+                let progress = Progress::queued(self.clock.now() + self.timing.lease, 0);
                 let delivery = Delivery { id, version: 1, event: missing.event, webhook: webhook.id, target, progress };
                 let (mut writes, mut journal) = (Writes::default(), Journal::default());
                 writes.assume_event(event);
@@ -150,6 +176,11 @@ impl Engine {
             }
         };
         let Some(delivery) = delivery else { return Ok(None) };
-        Ok(Some(self.send_by_hand(Parcel { delivery, webhook, payload: payload.into() }, actor).await?.is_success()))
+        Ok(Some(
+            self.attempts
+                .send_by_hand(Parcel { delivery, webhook, payload: payload.into() }, actor)
+                .await?
+                .is_success(),
+        ))
     }
 }

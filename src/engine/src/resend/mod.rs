@@ -4,20 +4,27 @@ pub mod in_order;
 pub mod probes;
 pub mod signatures;
 
+use std::sync::Arc;
+
+use infi_domain::access::quota::Quota;
 use infi_domain::access::role::Right;
-use infi_domain::delivery::Trigger;
-use infi_domain::delivery::outcome::{Outcome, RESEND_LIMIT_MESSAGE, URL_REMOVED_MESSAGE};
+use infi_domain::delivery::outcome::{RESEND_LIMIT_MESSAGE, URL_REMOVED_MESSAGE};
 use infi_domain::problem::Problem;
 use infi_domain::view::{Allowance, Resent};
 
-use crate::accounts::audit::Action;
+use crate::accounts::access::Scope;
+use crate::accounts::audit::{Action, AuditLog};
+use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::model::Delivery;
-use crate::delivery::recorder::Amendment;
+use crate::base::tasks::Tasks;
+use crate::delivery::attempts::AttemptRunner;
 use crate::delivery::sender::Parcel;
-use crate::{Engine, Platform, Scope};
+use crate::directory::Directory;
+use crate::queries::history::History;
+use crate::store::Store;
 
-fn quota_name(merchant: i64, staff: bool) -> String {
+pub fn quota_name(merchant: i64, staff: bool) -> String {
     format!("resend:{merchant}:{}", if staff { "staff" } else { "merchant" })
 }
 
@@ -27,21 +34,46 @@ impl Scope {
     }
 }
 
-impl Engine {
-    pub async fn resend_allowance(&self, scope: &Scope) -> Result<Allowance> {
-        self.store.allowance(&scope.resend_quota(), self.settings.resends, self.now()).await
+pub struct Resends {
+    store: Arc<Store>,
+    directory: Arc<Directory>,
+    history: Arc<History>,
+    attempts: Arc<AttemptRunner>,
+    audit: Arc<AuditLog>,
+    tasks: Tasks,
+    clock: Clock,
+    resend_quota: Quota,
+}
+
+impl Resends {
+    #[expect(clippy::too_many_arguments, reason = "they name all that it may touch")]
+    pub(crate) fn new(
+        store: Arc<Store>,
+        directory: Arc<Directory>,
+        history: Arc<History>,
+        attempts: Arc<AttemptRunner>,
+        audit: Arc<AuditLog>,
+        tasks: Tasks,
+        clock: Clock,
+        resend_quota: Quota,
+    ) -> Self {
+        Self { store, directory, history, attempts, audit, tasks, clock, resend_quota }
     }
 
-    pub async fn resend(&self, scope: &Scope, id: &str) -> Result<Resent> {
+    pub async fn resend_allowance(&self, scope: &Scope) -> Result<Allowance> {
+        self.store.allowance(&scope.resend_quota(), self.resend_quota, self.clock.now()).await
+    }
+
+    pub async fn resend(self: &Arc<Self>, scope: &Scope, id: &str) -> Result<Resent> {
         scope.caller.require(Right::Resend)?;
-        let parcel = self.parcel(self.delivery(scope, id).await?).await?;
-        let (engine, scope) = (self.clone(), scope.clone());
+        let parcel = self.parcel(self.history.delivery(scope, id).await?).await?;
+        let (resends, scope) = (self.clone(), scope.clone());
         // A task of its own, so that what was sent is recorded even if the caller goes away.
-        let resending = self.life.attempts.spawn(async move {
-            let spent = engine.store.spend(&scope.resend_quota(), engine.settings.resends, engine.now()).await?;
+        let resending = self.tasks.spawn(async move {
+            let spent = resends.store.spend(&scope.resend_quota(), resends.resend_quota, resends.clock.now()).await?;
             let left = spent.map_err(|wait| Problem::limited("resend_limit", RESEND_LIMIT_MESSAGE, wait))?;
-            engine.audit(&scope, Action::Resent, &parcel.delivery.id.to_string()).await?;
-            let outcome = engine.send_by_hand(parcel, &scope.caller.actor).await?;
+            resends.audit.record(&scope, Action::Resent, &parcel.delivery.id.to_string()).await?;
+            let outcome = resends.attempts.send_by_hand(parcel, &scope.caller.actor).await?;
             let (ok, message) = (outcome.is_success(), outcome.resend_message());
             Ok(Resent { ok, message, http_status: outcome.http_status(), remaining: left.remaining })
         });
@@ -50,23 +82,8 @@ impl Engine {
 
     /// The delivery with its payload, and the webhook that has its URL now.
     pub(crate) async fn parcel(&self, delivery: Delivery) -> Result<Parcel> {
-        let webhook = self.current_merchant(delivery.event.merchant).await?.webhook_at(delivery.target).cloned();
+        let webhook = self.directory.current(delivery.event.merchant).await?.webhook_at(delivery.target).cloned();
         let webhook = webhook.ok_or_else(|| Problem::conflict("url_removed", URL_REMOVED_MESSAGE))?;
-        Ok(Parcel { payload: self.payload(&delivery).await?.into(), delivery, webhook })
-    }
-
-    pub(crate) async fn send_by_hand(&self, parcel: Parcel, actor: &str) -> Result<Outcome> {
-        let mut attempt = self.send(&parcel, Trigger::Manual).await;
-        attempt.actor = Some(actor.to_owned());
-        let outcome = attempt.finished.outcome;
-        self.writer.amend(vec![(parcel.delivery, Amendment::Attempted(attempt))]).await.map(|()| outcome)
-    }
-
-    /// For the demo. Nothing in `serve` can reach it.
-    pub async fn reset_resend_counts(&self, _: Platform, scope: &Scope) -> Result<()> {
-        for staff in [false, true] {
-            self.store.reset_quota(&quota_name(scope.merchant.key, staff)).await?;
-        }
-        Ok(())
+        Ok(Parcel { payload: self.history.payload(&delivery).await?.into(), delivery, webhook })
     }
 }

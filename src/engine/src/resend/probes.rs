@@ -1,5 +1,7 @@
 //! Test events. They are sent at once and stored nowhere, so they can't reach a balance, chart or alert.
 
+use std::sync::Arc;
+
 use infi_domain::access::mask;
 use infi_domain::access::quota::Quota;
 use infi_domain::access::role::Right;
@@ -13,10 +15,14 @@ use infi_domain::webhook::signature::Secret;
 use infi_domain::wire::request::Request;
 use infi_domain::{HOUR, MINUTE, format};
 
+use crate::accounts::access::Scope;
+use crate::base::clock::Clock;
 use crate::base::error::Result;
-use crate::delivery::sender::without_echoes;
+use crate::base::ids::Ids;
+use crate::delivery::sender::{Sender, without_echoes};
 use crate::directory::Webhook;
-use crate::{Engine, Scope};
+use crate::store::Store;
+use crate::webhooks::Webhooks;
 
 const TESTS: Quota = Quota { limit: 15, window: 10 * MINUTE };
 /// No transactionId, status or amount, so no handler can take it for a payment.
@@ -43,10 +49,28 @@ impl Check {
     }
 }
 
-impl Engine {
+pub struct Probes {
+    store: Arc<Store>,
+    webhooks: Arc<Webhooks>,
+    sender: Arc<Sender>,
+    ids: Arc<Ids>,
+    clock: Clock,
+}
+
+impl Probes {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        webhooks: Arc<Webhooks>,
+        sender: Arc<Sender>,
+        ids: Arc<Ids>,
+        clock: Clock,
+    ) -> Self {
+        Self { store, webhooks, sender, ids, clock }
+    }
+
     pub async fn send_test(&self, scope: &Scope, id: &str) -> Result<Probe> {
         let webhook = self.webhook_to_test(scope, id).await?;
-        Ok(self.probe(scope, &webhook, EventId(self.new_key(self.now())), Check::Valid).await)
+        Ok(self.probe(scope, &webhook, EventId(self.ids.next()), Check::Valid).await)
     }
 
     /// It stops if the valid event fails, as a server that refuses everything would seem to pass the rest.
@@ -55,7 +79,7 @@ impl Engine {
         let mut event = EventId(0);
         for check in [Check::Valid, Check::Repeated, Check::WrongSignature, Check::StaleTimestamp] {
             if probes.first().is_none_or(|valid| valid.ok) {
-                event = if check == Check::Repeated { event } else { EventId(self.new_key(self.now())) };
+                event = if check == Check::Repeated { event } else { EventId(self.ids.next()) };
                 probes.push(self.probe(scope, &webhook, event, check).await);
             }
         }
@@ -64,8 +88,8 @@ impl Engine {
 
     async fn webhook_to_test(&self, scope: &Scope, id: &str) -> Result<std::sync::Arc<Webhook>> {
         scope.caller.require(Right::Test)?;
-        let webhook = self.webhook(scope, id).await?;
-        if let Err(wait) = self.store.spend(&format!("test:{}", scope.merchant.key), TESTS, self.now()).await? {
+        let webhook = self.webhooks.webhook(scope, id).await?;
+        if let Err(wait) = self.store.spend(&format!("test:{}", scope.merchant.key), TESTS, self.clock.now()).await? {
             let message = format!("Limite de testes atingido. Tente de novo em {}.", format::span(wait.max(1000)));
             return Err(Problem::limited("test_limit", message, wait).into());
         }
@@ -73,13 +97,17 @@ impl Engine {
     }
 
     async fn probe(&self, scope: &Scope, webhook: &Webhook, event: EventId, check: Check) -> Probe {
-        let request =
-            Request::new(event, TEST, PAYLOAD, self.now() - if check == Check::StaleTimestamp { HOUR } else { 0 });
+        let request = Request::new(
+            event,
+            TEST,
+            PAYLOAD,
+            self.clock.now() - if check == Check::StaleTimestamp { HOUR } else { 0 },
+        );
         let signatures = match check {
             Check::WrongSignature => request.sign(&Secret::generate(rand::random()), None),
             _ => webhook.sign(&request),
         };
-        let answer = self.exchange(webhook, request, &signatures).await;
+        let answer = self.sender.exchange(webhook, request, &signatures).await;
         let readable = |bytes| {
             let text = String::from_utf8_lossy(&without_echoes(bytes, webhook)).into_owned();
             if scope.sees_query_values() { text } else { mask::echoed_query(&text, webhook.url.address.as_str()) }

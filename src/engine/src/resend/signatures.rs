@@ -1,5 +1,7 @@
 //! Helps a merchant get their signature check right.
 
+use std::sync::Arc;
+
 use infi_domain::access::role::Right;
 use infi_domain::explain::slips::{self, Sent, Suspect};
 use infi_domain::problem::Problem;
@@ -9,11 +11,36 @@ use infi_domain::wire::curl;
 use infi_domain::wire::request::{Request, VERSION};
 use infi_domain::{HIDDEN, SECOND};
 
-use crate::accounts::audit::Action;
+use super::Resends;
+use crate::accounts::access::Scope;
+use crate::accounts::audit::{Action, AuditLog};
+use crate::base::clock::Clock;
 use crate::base::error::Result;
-use crate::{Engine, Scope};
+use crate::directory::Directory;
+use crate::queries::history::History;
+use crate::store::Store;
 
-impl Engine {
+pub struct SignatureTools {
+    store: Arc<Store>,
+    directory: Arc<Directory>,
+    history: Arc<History>,
+    resends: Arc<Resends>,
+    audit: Arc<AuditLog>,
+    clock: Clock,
+}
+
+impl SignatureTools {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        directory: Arc<Directory>,
+        history: Arc<History>,
+        resends: Arc<Resends>,
+        audit: Arc<AuditLog>,
+        clock: Clock,
+    ) -> Self {
+        Self { store, directory, history, resends, audit, clock }
+    }
+
     /// Only compares, so it gives away no signature that was not already sent.
     pub async fn check_signature(
         &self,
@@ -22,8 +49,8 @@ impl Engine {
         attempt: i64,
         pasted: &str,
     ) -> Result<SignatureVerdict> {
-        let delivery = self.delivery(scope, id).await?;
-        let (payload, mut rows) = (self.payload(&delivery).await?, self.store.attempts(delivery.id).await?);
+        let delivery = self.history.delivery(scope, id).await?;
+        let (payload, mut rows) = (self.history.payload(&delivery).await?, self.store.attempts(delivery.id).await?);
         rows.sort_by_key(|row| row.number != attempt);
         let chosen = rows
             .first()
@@ -31,7 +58,7 @@ impl Engine {
             .ok_or_else(|| Problem::not_found("Tentativa não encontrada."))?;
         let timestamp = (chosen.started_at / SECOND).to_string();
         let body = Request::new(delivery.event.id, &delivery.event.name, &payload, chosen.started_at).body;
-        let (merchant, pasted) = (self.current_merchant(scope.merchant.key).await?, pasted.to_owned());
+        let (merchant, pasted) = (self.directory.current(scope.merchant.key).await?, pasted.to_owned());
 
         let explain = move || {
             let mut suspects = Vec::new();
@@ -61,10 +88,10 @@ impl Engine {
     /// The delivery as a command, signed now and aimed at `url`. Nothing is sent from here.
     pub async fn signed_curl(&self, scope: &Scope, id: &str, url: &str) -> Result<String> {
         scope.caller.require(Right::Configure)?;
-        let parcel = self.parcel(self.delivery(scope, id).await?).await?;
+        let parcel = self.resends.parcel(self.history.delivery(scope, id).await?).await?;
         let url = WebhookUrl::parse(url)?;
-        self.audit(scope, Action::RequestSigned, &parcel.delivery.id.to_string()).await?;
-        let request = parcel.request(self.now());
+        self.audit.record(scope, Action::RequestSigned, &parcel.delivery.id.to_string()).await?;
+        let request = parcel.request(self.clock.now());
         let signatures = parcel.webhook.sign(&request);
         let ours = request.headers(&signatures, VERSION);
         let private = parcel.webhook.private_headers().into_iter().map(|(name, _)| (name, HIDDEN.to_owned()));

@@ -1,6 +1,7 @@
-//! Opening, starting and stopping the engine, and whether it is well.
+//! Starting and stopping the background work, and whether it is well.
 
 pub mod housekeeping;
+pub mod metrics_page;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,161 +9,143 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep, timeout};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use tokio::time::{sleep, timeout};
 
-use crate::alerts::mail::Mailer;
-use crate::base::error::{Error, Result};
-use crate::base::vault::Vault;
+use self::housekeeping::Housekeeper;
+use crate::alerts::incidents::IncidentReporter;
+use crate::alerts::mail::Outbox;
+use crate::base::error::Result;
+use crate::base::settings::Timing;
+use crate::base::tasks::Tasks;
+use crate::delivery::dispatcher::Dispatcher;
 use crate::delivery::lanes::Lanes;
-use crate::delivery::sender::Sender;
-use crate::maintenance::upgrade;
-use crate::{Engine, Opening, Parts, Settings};
+use crate::delivery::recorder::Recorder;
+use crate::delivery::sender::stalls::StallDetector;
+use crate::index::Indexer;
+use crate::ingest::event_writer::EventWriter;
+use crate::ingest::inbox::Inbox;
+use crate::recovery::run::RecoveryRunner;
+use crate::store::Store;
+use crate::writer::Committer;
 
-const PULSE: Duration = Duration::from_millis(500);
-/// A gap this long between pulses means that the process was frozen or starved.
-const STALL: Duration = Duration::from_millis(1500);
 /// How long a stop waits for the database to take the last records.
 const LAST_WRITES: Duration = Duration::from_secs(10);
 
 type Writer = Mutex<Option<JoinHandle<()>>>;
 
-pub struct Life {
-    pub stopping: CancellationToken,
-    pub attempts: TaskTracker,
-    /// The last pulse, and the end of the last stall.
-    pulse: Mutex<(Instant, Option<Instant>)>,
+/// The parts that have work of their own, and what stopping them takes.
+pub struct Workers {
+    pub store: Arc<Store>,
+    pub lanes: Arc<Lanes>,
+    pub stalls: Arc<StallDetector>,
+    pub tasks: Tasks,
+    pub timing: Timing,
+    pub inbox: Arc<Inbox>,
+    pub event_writer: Arc<EventWriter>,
+    pub recorder: Arc<Recorder>,
+    pub committer: Arc<Committer>,
+    pub indexer: Arc<Indexer>,
+    pub dispatcher: Arc<Dispatcher>,
+    pub housekeeper: Arc<Housekeeper>,
+    pub incident_reporter: Arc<IncidentReporter>,
+    pub outbox: Arc<Outbox>,
+    pub recovery_runner: Arc<RecoveryRunner>,
+}
+
+pub struct Runtime {
+    workers: Workers,
     event_writer: Writer,
     attempt_writer: Writer,
-    roles: Mutex<Vec<(&'static str, JoinHandle<()>)>>,
+    jobs: Mutex<Vec<(&'static str, JoinHandle<()>)>>,
 }
 
-impl Life {
-    /// A request that fails across a stall of ours is not the merchant's failure.
-    pub fn stalled_since(&self, start: Instant) -> bool {
-        let (pulse, stall) = *self.pulse.lock();
-        pulse.elapsed() > STALL || stall > Some(start)
-    }
-}
-
-impl Engine {
-    /// Opens the database and migrates it. Nothing runs yet, which is all that a command needs.
-    pub async fn open(settings: Settings, opening: Opening) -> Result<Self> {
-        let (sender, mailer) = (Sender::new(&settings)?, Mailer::new(&settings)?);
-        let store = upgrade::open(&settings.database, opening, settings.clock.clone(), &settings.progress).await?;
-        let vault = Vault::new(&settings.encryption_key);
-        if vault.open::<String>(0, &store.key_check(vault.seal(0, &"infi-webhooks")?).await?).is_err() {
-            return Err(Error::Setup("INFI_ENCRYPTION_KEY is not the key that this database was created with".into()));
-        }
-        Ok(Self(Arc::new(Parts {
-            lanes: Lanes::new(settings.most_in_flight),
-            settings,
-            store,
-            vault,
-            sender,
-            directory: Default::default(),
-            writer: Default::default(),
-            indexer: Default::default(),
-            keys: Default::default(),
-            metrics: Default::default(),
-            mailer,
-            api_calls: Default::default(),
-            life: Life {
-                stopping: CancellationToken::new(),
-                attempts: TaskTracker::new(),
-                pulse: Mutex::new((Instant::now(), None)),
-                event_writer: Writer::default(),
-                attempt_writer: Writer::default(),
-                roles: Mutex::default(),
-            },
-        })))
+impl Runtime {
+    pub(crate) fn new(workers: Workers) -> Self {
+        Self { workers, event_writer: Writer::default(), attempt_writer: Writer::default(), jobs: Mutex::default() }
     }
 
     /// From here on events can be published and read, but none is sent.
     pub fn start_storing(&self) {
-        *self.life.event_writer.lock() = Some(tokio::spawn(self.clone().write_events()));
-        *self.life.attempt_writer.lock() = Some(tokio::spawn(self.clone().write_attempts()));
-        self.spawn_role("indexer", self.clone().run_indexer());
-        self.spawn_role("pulse", self.clone().run_pulse());
+        let workers = &self.workers;
+        *self.event_writer.lock() = Some(tokio::spawn(workers.event_writer.clone().run()));
+        *self.attempt_writer.lock() = Some(tokio::spawn(workers.recorder.clone().run()));
+        self.watch("indexer", tokio::spawn(workers.indexer.clone().run()));
+        self.watch("pulse", tokio::spawn(workers.stalls.clone().run()));
     }
 
     pub async fn start_delivering(&self) -> Result<()> {
-        if !self.store.is_shared() {
-            self.take_back_leases().await?;
+        let workers = &self.workers;
+        if !workers.store.is_shared() {
+            workers.dispatcher.take_back_leases().await?;
         }
-        self.lanes.set_open(true);
-        let dispatcher = self.life.attempts.track_future(self.clone().run_dispatcher());
-        self.spawn_role("dispatcher", dispatcher);
-        self.spawn_chore("purge", 10, |engine| Box::pin(engine.purge_expired()));
-        self.spawn_chore("housekeeping", 10, |engine| Box::pin(engine.tidy()));
-        self.spawn_chore("alerts", 2, |engine| Box::pin(engine.raise_alerts()));
-        self.spawn_chore("mail", 2, |engine| Box::pin(engine.send_mail()));
-        self.spawn_chore("recoveries", 2, |engine| Box::pin(engine.adopt_recoveries()));
+        workers.lanes.set_open(true);
+        self.watch("dispatcher", workers.tasks.spawn(workers.dispatcher.clone().run()));
+        self.repeat("purge", 10, &workers.housekeeper, |part| Box::pin(part.purge_expired()));
+        self.repeat("housekeeping", 10, &workers.housekeeper, |part| Box::pin(part.tidy()));
+        self.repeat("alerts", 2, &workers.incident_reporter, |part| Box::pin(part.raise_alerts()));
+        self.repeat("mail", 2, &workers.outbox, |part| Box::pin(part.send_mail()));
+        self.repeat("recoveries", 2, &workers.recovery_runner, |part| Box::pin(part.adopt_recoveries()));
         Ok(())
     }
 
-    fn spawn_role(&self, name: &'static str, role: impl Future<Output = ()> + Send + 'static) {
-        self.life.roles.lock().push((name, tokio::spawn(role)));
+    /// The node is unready if `job` ever ends.
+    fn watch(&self, name: &'static str, job: JoinHandle<()>) {
+        self.jobs.lock().push((name, job));
     }
 
     /// Runs `round` again and again, `polls` apart.
-    fn spawn_chore(&self, name: &'static str, polls: u32, round: fn(&Self) -> BoxFuture<'_, Result<()>>) {
-        let engine = self.clone();
-        self.spawn_role(name, async move {
+    fn repeat<P: Send + Sync + 'static>(
+        &self,
+        name: &'static str,
+        polls: u32,
+        part: &Arc<P>,
+        round: fn(&Arc<P>) -> BoxFuture<'_, Result<()>>,
+    ) {
+        let part = part.clone();
+        let interval = self.workers.timing.poll * polls;
+        let job = async move {
             loop {
-                if let Err(error) = round(&engine).await {
+                if let Err(error) = round(&part).await {
                     tracing::warn!(%error, chore = name, "it will be tried again");
                 }
-                sleep(crate::base::clock::duration(engine.settings.poll) * polls).await;
+                sleep(interval).await;
             }
-        });
-    }
-
-    async fn run_pulse(self) {
-        loop {
-            let now = Instant::now();
-            {
-                let (pulse, stall) = &mut *self.life.pulse.lock();
-                *stall = if now - *pulse > STALL { Some(now) } else { *stall };
-                *pulse = now;
-            }
-            sleep(PULSE).await;
-        }
+        };
+        self.watch(name, tokio::spawn(job));
     }
 
     /// Starts no more automatic attempts. Publishes are still stored, and wait in the queue.
     pub fn stop_delivering(&self) {
-        self.lanes.set_open(false);
-        self.life.stopping.cancel();
+        self.workers.lanes.set_open(false);
+        self.workers.tasks.begin_stopping();
     }
 
     /// Lets the attempts in flight finish, and records them.
     pub async fn stop(&self) {
         self.stop_delivering();
         // In this order, because a last publish may start a last attempt.
-        self.writer.refuse_events();
-        finish(&self.life.event_writer).await;
-        self.life.attempts.close();
-        self.life.attempts.wait().await;
-        self.writer.refuse_records();
-        finish(&self.life.attempt_writer).await;
-        self.life.roles.lock().iter().for_each(|(_, role)| role.abort());
-        timeout(LAST_WRITES, self.store.close()).await.ok();
+        self.workers.inbox.close();
+        finish(&self.event_writer).await;
+        self.workers.tasks.wait_until_all_end().await;
+        self.workers.recorder.close();
+        finish(&self.attempt_writer).await;
+        self.jobs.lock().iter().for_each(|(_, job)| job.abort());
+        timeout(LAST_WRITES, self.workers.store.close()).await.ok();
     }
 
     /// The part that is not working, if any.
     pub async fn unready(&self) -> Option<&'static str> {
-        let stopped = self.life.roles.lock().iter().find(|(_, role)| role.is_finished()).map(|(name, _)| *name);
+        let stopped = self.jobs.lock().iter().find(|(_, job)| job.is_finished()).map(|(name, _)| *name);
         if stopped.is_some() {
             return stopped;
         }
         let has_ended = |writer: &Writer| writer.lock().as_ref().is_none_or(JoinHandle::is_finished);
-        if has_ended(&self.life.event_writer) || has_ended(&self.life.attempt_writer) {
+        if has_ended(&self.event_writer) || has_ended(&self.attempt_writer) {
             return Some("writer");
         }
-        let writes = !self.writer.is_failing() || self.probe_writes().await.is_ok();
-        (!writes || self.store.index_progress().await.is_err()).then_some("database")
+        let Workers { committer, store, .. } = &self.workers;
+        let writes = !committer.is_failing() || committer.probe_writes().await.is_ok();
+        (!writes || store.index_progress().await.is_err()).then_some("database")
     }
 }
 

@@ -13,6 +13,9 @@ use super::{Part, Store, Writes, sql};
 use crate::base::error::Result;
 use crate::base::model::{Attempt, Delivery, EventHead, IdempotencyKey};
 
+/// 64 MiB of payloads at the very most.
+pub const EVENTS_PER_READ: usize = 256;
+
 static MERCHANT_VERSIONS: Bulk = Bulk { table: "merchants", columns: &["id", "version"], action: Action::Assume };
 static EXISTING_EVENTS: Bulk = Bulk { table: "events", columns: &["id"], action: Action::Assume };
 static NEW_KEYS: Bulk =

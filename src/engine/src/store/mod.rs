@@ -22,33 +22,21 @@ pub mod transactions;
 pub mod users;
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use sqlx::migrate::{Migrate, MigrateError, Migrator};
 
 pub use self::backend::bulk::Writes;
-pub use self::backend::copy::{backup, move_to_postgres};
+pub use self::backend::copy::{backup, copy_to_postgres};
+use self::backend::postgres;
 pub use self::backend::query::Tx;
 use self::backend::query::{Sql, sql};
-use self::backend::sqlite::Key;
-use self::backend::{postgres, sqlite};
+use self::backend::sqlite::{self, Key};
+pub use self::ledger::EVENTS_PER_READ;
 pub use self::snapshot::Snapshot;
 use crate::base::error::{Error, Result};
-
-#[derive(Clone)]
-pub enum Database {
-    /// The folder that holds the files.
-    Sqlite(PathBuf),
-    Postgres(String),
-}
-
-impl Database {
-    pub fn sqlite_file(folder: &std::path::Path) -> PathBuf {
-        folder.join(sqlite::LEDGER_FILE)
-    }
-}
+use crate::base::settings::Database;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Opening {

@@ -45,6 +45,13 @@ impl Store {
         .await
     }
 
+    /// How many deliveries are pending, and how long the most overdue has waited.
+    pub async fn queue_state(&self, now: Millis) -> Result<(i64, Millis)> {
+        let (depth, backlogs) = tokio::try_join!(self.queue_depth(), self.backlogs())?;
+        let oldest = backlogs.iter().filter(|backlog| backlog.paused == Some(0)).map(|backlog| backlog.due_at).min();
+        Ok((depth, oldest.map_or(0, |due_at| (now - due_at).max(0))))
+    }
+
     /// Leases due deliveries until `until`, oldest first within each target.
     pub async fn claim(&self, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<i64>> {
         match self {

@@ -40,8 +40,8 @@ pub struct SetAside {
 
 impl SetAside {
     /// With no change in it, and no id yet.
-    pub fn new(merchant_id: i64, subject: Subject, cause: String) -> Self {
-        let (subject, format) = (subject.name().to_owned(), crate::formats::journal::FORMAT);
+    pub fn new(merchant_id: i64, subject: Subject, cause: String, format: i64) -> Self {
+        let subject = subject.name().to_owned();
         Self { id: 0, merchant_id, subject, transaction_id: None, cause, format, changes: Vec::new() }
     }
 }

@@ -1,6 +1,9 @@
 //! Adding, changing and removing webhooks.
 
+pub mod health;
 pub mod secrets;
+
+use std::sync::Arc;
 
 use infi_domain::access::mask;
 use infi_domain::access::role::Right;
@@ -13,13 +16,16 @@ use infi_domain::webhook::signature::Secret;
 use infi_domain::webhook::url::WebhookUrl;
 use infi_domain::{format, text};
 
-use crate::accounts::audit::Action;
+use crate::accounts::access::Scope;
+use crate::accounts::audit::{Action, AuditLog};
 use crate::base::error::Result;
-use crate::delivery::lanes::Traffic;
-use crate::directory::Webhook;
-use crate::store::Tx;
+use crate::base::ids::Ids;
+use crate::delivery::lanes::{Lanes, Traffic};
+use crate::delivery::recorder::Recorder;
+use crate::delivery::sender::Sender;
+use crate::directory::{Directory, Webhook};
 use crate::store::merchants::webhooks_of;
-use crate::{Engine, Scope};
+use crate::store::{Store, Tx};
 
 const MOST_WEBHOOKS: usize = 6;
 /// How many pending deliveries end before a removal is answered. The pruner ends the rest.
@@ -99,14 +105,36 @@ fn differences(before: &Webhook, after: &Webhook) -> String {
     format!("{}: {}", after.described(), if changes.is_empty() { "sem mudança".to_owned() } else { changes.join(", ") })
 }
 
-impl Engine {
+pub struct Webhooks {
+    store: Arc<Store>,
+    directory: Arc<Directory>,
+    audit: Arc<AuditLog>,
+    sender: Arc<Sender>,
+    lanes: Arc<Lanes>,
+    recorder: Arc<Recorder>,
+    ids: Arc<Ids>,
+}
+
+impl Webhooks {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        directory: Arc<Directory>,
+        audit: Arc<AuditLog>,
+        sender: Arc<Sender>,
+        lanes: Arc<Lanes>,
+        recorder: Arc<Recorder>,
+        ids: Arc<Ids>,
+    ) -> Self {
+        Self { store, directory, audit, sender, lanes, recorder, ids }
+    }
+
     pub async fn webhooks(&self, scope: &Scope) -> Result<Vec<view::Webhook>> {
-        let merchant = self.current_merchant(scope.merchant.key).await?;
+        let merchant = self.directory.current(scope.merchant.key).await?;
         Ok(merchant.webhooks.iter().rev().map(|webhook| shown(scope, webhook)).collect())
     }
 
     pub(crate) async fn webhook(&self, scope: &Scope, id: &str) -> Result<std::sync::Arc<Webhook>> {
-        let (id, merchant) = (id.parse().ok(), self.current_merchant(scope.merchant.key).await?);
+        let (id, merchant) = (id.parse().ok(), self.directory.current(scope.merchant.key).await?);
         Ok(merchant.webhooks.iter().find(|webhook| Some(webhook.id) == id).cloned().ok_or_else(not_found)?)
     }
 
@@ -114,7 +142,7 @@ impl Engine {
         scope.caller.require(Right::Configure)?;
         let url = change.url.as_deref().ok_or_else(|| Problem::invalid("missing_field", "Falta o campo url."))?;
         let mut webhook = Webhook {
-            id: WebhookId(self.new_key(self.now())),
+            id: WebhookId(self.ids.next()),
             target: 0,
             url: WebhookUrl::parse(url)?,
             categories: Categories::default(),
@@ -131,7 +159,7 @@ impl Engine {
 
         let (mut tx, others) = self.lock_webhooks(scope).await?;
         self.save_webhook(&mut tx, scope, &mut webhook, &others).await?;
-        tx.audit(self.entry(scope, Action::WebhookAdded, &webhook.described())).await?;
+        tx.audit(self.audit.entry(scope, Action::WebhookAdded, &webhook.described())).await?;
         self.commit_webhooks(tx, scope, None).await?;
         Ok((shown(scope, &webhook), webhook.secrets()))
     }
@@ -172,7 +200,7 @@ impl Engine {
         if left_behind.is_some() && !discard_pending && tx.has_pending(old_target).await? {
             return Err(self.ask_to_confirm(tx, old_target).await?.into());
         }
-        tx.audit(self.entry(scope, Action::WebhookChanged, &differences(&before, &webhook))).await?;
+        tx.audit(self.audit.entry(scope, Action::WebhookChanged, &differences(&before, &webhook))).await?;
         self.commit_webhooks(tx, scope, left_behind).await?;
         Ok(webhook)
     }
@@ -185,7 +213,7 @@ impl Engine {
             return Err(self.ask_to_confirm(tx, webhook.target).await?.into());
         }
         tx.remove_webhook(scope.merchant.key, webhook.id.0).await?;
-        tx.audit(self.entry(scope, Action::WebhookRemoved, &webhook.described())).await?;
+        tx.audit(self.audit.entry(scope, Action::WebhookRemoved, &webhook.described())).await?;
         self.commit_webhooks(tx, scope, Some(webhook.target)).await
     }
 
@@ -202,7 +230,7 @@ impl Engine {
         let mut tx = self.store.begin().await?;
         tx.lock_merchant(scope.merchant.key).await?;
         let rows = webhooks_of(&mut tx, scope.merchant.key).await?;
-        Ok((tx, rows.into_iter().map(|row| self.open_webhook(row)).collect::<Result<_>>()?))
+        Ok((tx, rows.into_iter().map(|row| self.directory.open_webhook(row)).collect::<Result<_>>()?))
     }
 
     async fn save_webhook(&self, tx: &mut Tx, scope: &Scope, webhook: &mut Webhook, others: &[Webhook]) -> Result<()> {
@@ -214,18 +242,18 @@ impl Engine {
             return Err(Problem::conflict("webhook_limit", message).into());
         }
         webhook.target = tx.target_for(scope.merchant.key, webhook.url.address.as_str()).await?;
-        tx.save_webhook(scope.merchant.key, self.seal_webhook(webhook)?).await
+        tx.save_webhook(scope.merchant.key, self.directory.seal_webhook(webhook)?).await
     }
 
     async fn commit_webhooks(&self, tx: Tx, scope: &Scope, left_behind: Option<i64>) -> Result<()> {
         tx.commit().await?;
         // The rest only saves time: versions and the pruner make it right in any case.
-        let Ok(merchant) = self.current_merchant(scope.merchant.key).await else { return Ok(()) };
+        let Ok(merchant) = self.directory.current(scope.merchant.key).await else { return Ok(()) };
         for webhook in merchant.webhooks.iter().filter(|webhook| !webhook.paused) {
             self.lanes.expect(merchant.key, webhook.target, 0, Traffic::Backlog);
         }
         if let Some(target) = left_behind {
-            self.end_orphans(target, ENDED_AT_ONCE).await.ok();
+            self.recorder.end_orphans(target, ENDED_AT_ONCE).await.ok();
         }
         Ok(())
     }

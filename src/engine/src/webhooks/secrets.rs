@@ -1,15 +1,15 @@
 //! Showing and rotating a webhook's secret.
 
 use infi_domain::access::role::Right;
-use infi_domain::id::WebhookId;
 use infi_domain::problem::Problem;
 use infi_domain::view::Secrets;
 use infi_domain::webhook::signature::Secret;
 
+use super::Webhooks;
+use crate::accounts::access::Scope;
 use crate::accounts::audit::Action;
 use crate::base::error::Result;
 use crate::directory::Webhook;
-use crate::{Engine, Platform, Scope};
 
 const OLD_SECRETS_KEPT: usize = 3;
 
@@ -41,16 +41,11 @@ impl Webhook {
     }
 }
 
-impl Engine {
+impl Webhooks {
     pub async fn webhook_secrets(&self, scope: &Scope, id: &str) -> Result<Secrets> {
         scope.caller.require(Right::Configure)?;
         let webhook = self.webhook(scope, id).await?;
-        self.audit(scope, Action::SecretViewed, &webhook.described()).await.map(|()| webhook.secrets())
-    }
-
-    /// For the demo's receivers, which are not people and leave no trace in the audit log.
-    pub async fn own_secret(&self, _: Platform, scope: &Scope, id: WebhookId) -> Result<String> {
-        Ok(self.webhook(scope, &id.to_string()).await?.secret.text().to_owned())
+        self.audit.record(scope, Action::SecretViewed, &webhook.described()).await.map(|()| webhook.secrets())
     }
 
     pub async fn rotate_secret(&self, scope: &Scope, id: &str, step: Rotation) -> Result<Secrets> {

@@ -17,9 +17,9 @@ use tower::util::MapRequestLayer;
 
 use super::fault;
 use super::guard::Guard;
-use crate::Settings;
 use crate::base::clock::duration;
 use crate::base::error::{Error, Result};
+use crate::base::settings::Settings;
 use crate::directory::Webhook;
 
 /// Node closes idle connections after 5 s.
@@ -31,12 +31,12 @@ tokio::task_local! {
 }
 
 /// A client for each scheme, because the address rule differs and a resolver is not told the scheme.
-pub struct Sender {
+pub struct HttpClient {
     http: (Client, Guard),
     https: (Client, Guard),
 }
 
-impl Sender {
+impl HttpClient {
     pub fn new(settings: &Settings) -> Result<Self> {
         let tls = tls(settings)?;
         let client = |https| {

@@ -16,11 +16,9 @@ use infi_domain::webhook::url::WebhookUrl;
 use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
-const PATIENCE_ON_SAVE: Duration = Duration::from_secs(3);
+use crate::base::settings::Resolver;
 
-pub trait Resolver: Send + Sync {
-    fn lookup(&self, name: &str) -> BoxFuture<'static, io::Result<Vec<IpAddr>>>;
-}
+const PATIENCE_ON_SAVE: Duration = Duration::from_secs(3);
 
 type Lookup = Shared<BoxFuture<'static, Result<Vec<IpAddr>, Option<i32>>>>;
 

@@ -4,6 +4,7 @@ mod client;
 mod echoes;
 mod fault;
 mod guard;
+pub mod stalls;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,18 +12,22 @@ use std::time::Duration;
 use bytes::Bytes;
 use infi_domain::delivery::outcome::{Fault, Outcome};
 use infi_domain::delivery::{Finished, Trigger};
+use infi_domain::problem::Problem;
+use infi_domain::webhook::url::WebhookUrl;
 use infi_domain::wire::request::Request;
 use infi_domain::{HIDDEN, Millis};
 use reqwest::Response;
 use reqwest::header::HeaderMap;
 use tokio::time::{Instant, timeout_at};
 
-pub use self::client::Sender;
+pub use self::client::HttpClient;
 pub use self::echoes::without_echoes;
-pub use self::guard::{Resolver, SystemResolver};
-use crate::Engine;
-use crate::base::clock::{duration, millis};
+pub use self::guard::SystemResolver;
+use self::stalls::StallDetector;
+use crate::base::clock::{Clock, duration, millis};
+use crate::base::metrics::Metrics;
 use crate::base::model::{Attempt, Delivery};
+use crate::base::settings::Timing;
 use crate::directory::Webhook;
 
 pub const EXCERPT_BYTES: usize = 4096;
@@ -84,9 +89,31 @@ impl Webhook {
     }
 }
 
-impl Engine {
+pub struct Sender {
+    client: HttpClient,
+    stalls: Arc<StallDetector>,
+    metrics: Arc<Metrics>,
+    clock: Clock,
+    timing: Timing,
+}
+
+impl Sender {
+    pub(crate) fn new(
+        client: HttpClient,
+        stalls: Arc<StallDetector>,
+        metrics: Arc<Metrics>,
+        clock: Clock,
+        timing: Timing,
+    ) -> Self {
+        Self { client, stalls, metrics, clock, timing }
+    }
+
+    pub async fn check_address(&self, url: &WebhookUrl) -> Result<(), Problem> {
+        self.client.check_address(url).await
+    }
+
     pub(crate) async fn send(&self, parcel: &Parcel, trigger: Trigger) -> Attempt {
-        let started_at = self.now();
+        let started_at = self.clock.now();
         let request = parcel.request(started_at);
         let signatures = parcel.webhook.sign(&request);
         let answer = self.exchange(&parcel.webhook, request, &signatures).await;
@@ -94,13 +121,13 @@ impl Engine {
         tracing::debug!(%delivery, ?outcome, ms = answer.duration, "attempt");
         let delay = (parcel.delivery.progress.attempts == 0).then(|| started_at - delivery.created_at());
         self.metrics.attempted(outcome, answer.duration, delay);
-        parcel.attempt(trigger, (started_at, self.now()), signatures, answer)
+        parcel.attempt(trigger, (started_at, self.clock.now()), signatures, answer)
     }
 
     pub(crate) async fn exchange(&self, webhook: &Webhook, request: Request, signatures: &[u8]) -> Answer {
         let started = Instant::now();
-        let deadline = started + duration(self.settings.timeout);
-        let posted = timeout_at(deadline, self.sender.post(webhook, &request, signatures)).await;
+        let deadline = started + duration(self.timing.timeout);
+        let posted = timeout_at(deadline, self.client.post(webhook, &request, signatures)).await;
         let duration = millis(started.elapsed());
         match posted.unwrap_or(Err(Fault::Timeout)) {
             Ok(response) => Answer {
@@ -110,7 +137,7 @@ impl Engine {
                 excerpt: excerpt(response, deadline).await,
             },
             Err(fault) => {
-                let fault = if self.life.stalled_since(started) { Fault::Interrupted } else { fault };
+                let fault = if self.stalls.stalled_since(started) { Fault::Interrupted } else { fault };
                 Answer { outcome: Outcome::Failed(fault), duration, headers: Vec::new(), excerpt: Vec::new() }
             }
         }

@@ -1,9 +1,9 @@
 //! Stored format 1, as it was written and as it was understood. Postcard goes by position: change nothing here.
 
 use infi_domain::money::party::PartyParts;
-use infi_domain::money::{Details, Source};
+use infi_domain::money::{self, Details, Source};
 use infi_domain::wire::event::Time;
-use infi_domain::{Millis, money, text};
+use infi_domain::{Millis, text};
 use serde::Deserialize;
 
 use crate::formats::journal;

@@ -9,18 +9,20 @@ use std::time::Duration;
 use infi_domain::wire::event::stored_statement;
 use rustc_hash::FxHashMap;
 
+use super::rebuild::{Rebuild, read_history};
+use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
+use crate::base::progress_reporter::ProgressReporter;
+use crate::base::settings::Database;
 use crate::formats::journal::{self, Change, Journal};
 use crate::formats::packed::PackedStatement;
 use crate::formats::transaction_row::Identity;
 use crate::index::{GroupTotals, TransactionWrites};
-use crate::maintenance::rebuild::{EVENTS_PER_READ, Rebuild, read_history};
 use crate::store::format_1::{OldTransactionRow, TRANSACTIONS};
 use crate::store::index::JournalRow;
 use crate::store::snapshot::CHUNK;
 use crate::store::transactions::{Existing, TransactionRow};
-use crate::store::{Database, Opening, Snapshot, Store, Writes};
-use crate::{Clock, ProgressReporter};
+use crate::store::{EVENTS_PER_READ, Opening, Snapshot, Store, Writes};
 
 /// Opens the store, with its data in today's format.
 pub async fn open(database: &Database, opening: Opening, clock: Clock, progress: &ProgressReporter) -> Result<Store> {

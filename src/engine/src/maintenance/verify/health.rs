@@ -49,7 +49,7 @@ impl Pass<'_> {
             replay.last_success_ended_at = replay.last_success_ended_at.max(known);
         }
 
-        let patience = self.engine.settings.patience_with_failures();
+        let patience = self.verifier.incident_delay;
         self.snapshot.sort_failed_attempts().await?;
         let mut failures = self.snapshot.failed_attempts_after([-1; 3]).await?;
         while let Some(last) = failures.last().map(|last| [last.started_at, last.delivery_id, last.number]) {
@@ -82,7 +82,7 @@ impl Pass<'_> {
         }
         self.report.health_rebuilt = changed.len() as u64;
 
-        let store = &self.engine.store;
+        let store = &self.verifier.store;
         for changed in changed.chunks(CHUNK) {
             self.repair_between_rounds(async |_, writes| {
                 let current = store.health_of(&changed.iter().map(|(target, _)| *target).collect::<Vec<_>>()).await?;

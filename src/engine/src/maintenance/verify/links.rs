@@ -8,9 +8,8 @@ use crate::base::error::Result;
 use crate::formats::journal::{Change, Journal};
 use crate::formats::packed;
 use crate::index::{GroupTotals, TransactionWrites};
-use crate::maintenance::rebuild::EVENTS_PER_READ;
 use crate::store::transactions::{Existing, TransactionRow};
-use crate::store::{Part, Writes};
+use crate::store::{EVENTS_PER_READ, Part, Writes};
 
 impl Pass<'_> {
     /// An event that no transaction has goes through the journal again, and the indexer files it.
@@ -45,7 +44,7 @@ impl Pass<'_> {
     /// The last row is merged into the first. The next pass then finds its events, and files them there.
     pub(super) async fn check_that_transactions_have_one_row(&mut self) -> Result<()> {
         self.report_progress("checking that each transaction has one row", 0, 0);
-        let store = &self.engine.store;
+        let store = &self.verifier.store;
         for repeated in self.snapshot.repeated_transactions().await? {
             let difference = format_args!("transaction {}: it has more than one row", repeated.transaction_id);
             self.found(Kind::Transaction, repeated.merchant_id, difference);

@@ -15,16 +15,21 @@ mod totals;
 mod transactions;
 
 use std::fmt::Display;
+use std::sync::Arc;
 
+use infi_domain::Millis;
 use rustc_hash::FxHashMap;
 
 use self::pending::Pending;
-pub use self::reindex::{Indexer, Reindexed};
+pub use self::reindex::{Reindexed, WhoIndexes};
 pub use self::report::{Differences, Kind, Report};
-use crate::Engine;
+use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
+use crate::base::progress_reporter::ProgressReporter;
+use crate::base::retention::Retention;
+use crate::index::Indexer;
 use crate::store::index::IndexProgress;
-use crate::store::{Part, Snapshot, Writes};
+use crate::store::{Part, Snapshot, Store, Writes};
 
 /// How often a repair is planned again because an indexer's round came first.
 const TRIES: usize = 200;
@@ -37,7 +42,7 @@ enum Mode {
 
 /// One reading of the whole database.
 struct Pass<'a> {
-    engine: &'a Engine,
+    verifier: &'a Verifier,
     mode: Mode,
     snapshot: Snapshot,
     pending: Pending,
@@ -45,7 +50,27 @@ struct Pass<'a> {
     report: Report,
 }
 
-impl Engine {
+pub struct Verifier {
+    store: Arc<Store>,
+    indexer: Arc<Indexer>,
+    retention: Retention,
+    clock: Clock,
+    incident_delay: Millis,
+    progress: ProgressReporter,
+}
+
+impl Verifier {
+    pub(crate) fn new(
+        store: Arc<Store>,
+        indexer: Arc<Indexer>,
+        retention: Retention,
+        clock: Clock,
+        incident_delay: Millis,
+        progress: ProgressReporter,
+    ) -> Self {
+        Self { store, indexer, retention, clock, incident_delay, progress }
+    }
+
     pub async fn verify(&self) -> Result<Report> {
         let mut pass = Pass::new(self, Mode::Report).await?;
         pass.report_set_aside().await?;
@@ -54,12 +79,12 @@ impl Engine {
 }
 
 impl<'a> Pass<'a> {
-    async fn new(engine: &'a Engine, mode: Mode) -> Result<Self> {
-        let mut snapshot = engine.store.snapshot().await?;
+    async fn new(verifier: &'a Verifier, mode: Mode) -> Result<Self> {
+        let mut snapshot = verifier.store.snapshot().await?;
         let pending = Pending::read(&mut snapshot).await?;
         let merchant_ids = snapshot.merchants().await?.into_iter().collect();
         let report = Report { unindexed_events: pending.unindexed_events, ..Report::default() };
-        Ok(Self { engine, mode, snapshot, pending, merchant_ids, report })
+        Ok(Self { verifier, mode, snapshot, pending, merchant_ids, report })
     }
 
     async fn run(mut self) -> Result<Report> {
@@ -83,7 +108,7 @@ impl<'a> Pass<'a> {
     }
 
     fn report_progress(&self, step: &'static str, done: u64, total: u64) {
-        self.engine.settings.progress.report(step, done, total);
+        self.verifier.progress.report(step, done, total);
     }
 
     /// For repairs that hold whatever an indexer has done since the snapshot, such as adding to a count.
@@ -91,7 +116,7 @@ impl<'a> Pass<'a> {
         if self.mode == Mode::Report || writes.is_empty() {
             return Ok(());
         }
-        match self.engine.store.commit(part, writes).await {
+        match self.verifier.store.commit(part, writes).await {
             // The next pass finds what is left.
             Err(Error::Stale) => Ok(()),
             committed => committed,
@@ -106,9 +131,9 @@ impl<'a> Pass<'a> {
         if self.mode == Mode::Report {
             return Ok(());
         }
-        let store = &self.engine.store;
+        let store = &self.verifier.store;
         for _ in 0..TRIES {
-            let mut progress = store.index_progress().await?.for_commit_at(self.engine.now());
+            let mut progress = store.index_progress().await?.for_commit_at(self.verifier.clock.now());
             let mut writes = Writes::of_a_command();
             plan(&mut progress, &mut writes).await?;
             match store.commit_index(writes, progress, &[]).await {

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::{Mode, Pass, Report};
-use crate::Engine;
+use super::{Mode, Pass, Report, Verifier};
 use crate::base::error::{Error, Result};
 
 /// One repair can uncover the next: a wrong link, then the event that it hid, then that event's notice.
@@ -15,7 +14,7 @@ const SERVER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Who takes in the journal.
 #[derive(Clone, Copy)]
-pub enum Indexer {
+pub enum WhoIndexes {
     ThisProcess,
     /// On SQLite, where only the process that holds the folder may.
     RunningServer,
@@ -29,8 +28,8 @@ pub struct Reindexed {
     pub left: Report,
 }
 
-impl Engine {
-    pub async fn reindex(&self, indexer: Indexer) -> Result<Reindexed> {
+impl Verifier {
+    pub async fn reindex(&self, indexer: WhoIndexes) -> Result<Reindexed> {
         let Some(_lock) = self.store.try_maintenance_lock().await? else {
             return Err(Error::Setup("another `reindex` is running on this installation".into()));
         };
@@ -58,23 +57,19 @@ impl Engine {
     }
 
     /// Waits until the index holds all that is in the journal now.
-    async fn take_in_journal(&self, indexer: Indexer) -> Result<()> {
+    async fn take_in_journal(&self, indexer: WhoIndexes) -> Result<()> {
         let Some((start, goal)) = self.store.unindexed().await? else { return Ok(()) };
         let (mut reached, mut moved_at) = (start, Instant::now());
         while let Some((next, _)) = self.store.unindexed().await?.filter(|(next, _)| *next <= goal) {
-            self.settings.progress.report(
-                "applying the journal",
-                (next - start).max(0) as u64,
-                (goal + 1 - start) as u64,
-            );
+            self.progress.report("applying the journal", (next - start).max(0) as u64, (goal + 1 - start) as u64);
             if next != reached {
                 (reached, moved_at) = (next, Instant::now());
             } else if moved_at.elapsed() > SERVER_TIMEOUT {
                 return Err(Error::Setup("the journal is not being applied: see the server's log, or stop it".into()));
             }
             match indexer {
-                Indexer::RunningServer => sleep(Duration::from_millis(50)).await,
-                Indexer::ThisProcess => match self.index_round().await {
+                WhoIndexes::RunningServer => sleep(Duration::from_millis(50)).await,
+                WhoIndexes::ThisProcess => match self.indexer.index_round().await {
                     Ok(_) | Err(Error::Stale) => {}
                     Err(error) => return Err(error),
                 },

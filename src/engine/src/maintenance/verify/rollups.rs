@@ -26,7 +26,8 @@ impl Pass<'_> {
     pub(super) async fn start_rollup_check(&mut self) -> Result<RollupCheck> {
         let first_event = self.snapshot.first_id("events").await?;
         let first_transaction = self.snapshot.first_id("transactions").await?;
-        let start = first_event.map_or(Millis::MAX, |event| time_of(event) - DAY).min(self.engine.now() - CHARTED);
+        let start =
+            first_event.map_or(Millis::MAX, |event| time_of(event) - DAY).min(self.verifier.clock.now() - CHARTED);
         Ok(RollupCheck {
             right: take(&mut self.pending.rollups),
             next_day: start_of(DAY, start),
@@ -39,7 +40,7 @@ impl Pass<'_> {
         // The hour allows for an attempt made by a node whose clock is behind.
         let end = match read_up_to {
             Some(time) => start_of(DAY, time - HOUR),
-            None => check.right.latest_hour().unwrap_or(0).max(self.engine.now()) + DAY,
+            None => check.right.latest_hour().unwrap_or(0).max(self.verifier.clock.now()) + DAY,
         };
         while check.next_day < end {
             let day = check.next_day;

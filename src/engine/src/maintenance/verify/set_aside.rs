@@ -2,8 +2,7 @@
 
 use infi_domain::id::time_of;
 
-use super::{Kind, Pass, Report};
-use crate::Engine;
+use super::{Kind, Pass, Report, Verifier};
 use crate::base::error::Result;
 use crate::formats::journal::{self, Journal};
 use crate::store::set_aside::Subject;
@@ -33,10 +32,10 @@ impl Pass<'_> {
     }
 }
 
-impl Engine {
+impl Verifier {
     pub(super) async fn list_set_aside(&self) -> Result<Vec<Listed>> {
         // Its events are a little older than the row, and must last until the passes have read them.
-        let safe_from = time_of(self.horizon()) + self.settings.retention / 60;
+        let safe_from = time_of(self.retention.horizon()) + self.retention.span / 60;
         let mut listed: Vec<Listed> = Vec::new();
         loop {
             let rows = self.store.set_aside_after(listed.last().map_or(-1, |last| last.id)).await?;

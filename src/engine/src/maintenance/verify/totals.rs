@@ -34,7 +34,7 @@ impl Pass<'_> {
             self.found(Kind::Balance, merchant, difference);
         }
 
-        let store = &self.engine.store;
+        let store = &self.verifier.store;
         for corrections in corrections.chunks(CHUNK) {
             self.repair_between_rounds(async |progress, writes| {
                 let ids: Vec<i64> = corrections.iter().map(|(id, ..)| *id).collect();

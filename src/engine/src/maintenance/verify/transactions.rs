@@ -81,7 +81,7 @@ impl Pass<'_> {
             return Ok(());
         }
         let as_read: FxHashMap<i64, &TransactionRow> = rows.iter().map(|row| (row.id, row)).collect();
-        let store = &self.engine.store;
+        let store = &self.verifier.store;
         self.repair_between_rounds(async |progress, writes| {
             // A row that an event has changed since the snapshot is left for the next pass.
             let current = store.transactions(&repairs.row_keys()).await?;

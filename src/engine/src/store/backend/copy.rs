@@ -1,7 +1,6 @@
 //! Whole copies of a SQLite installation: into another folder, or into PostgreSQL.
 
 use std::path::Path;
-use std::time::Duration;
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
@@ -9,11 +8,11 @@ use sqlx::{AssertSqlSafe, Executor};
 
 use super::postgres::{self, Postgres};
 use super::query::Value;
-use super::sqlite::{INDEX_FILE, LEDGER_FILE, create_private};
+use super::sqlite::{INDEX_FILE, create_private};
 use crate::base::error::{Error, Result};
-use crate::maintenance::upgrade;
-use crate::store::{Database, Opening};
-use crate::{Clock, ProgressReporter};
+use crate::base::progress_reporter::ProgressReporter;
+use crate::base::settings::LEDGER_FILE;
+use crate::store::Opening;
 
 const ROWS_PER_INSERT: usize = 5000;
 const BYTES_PER_INSERT: usize = 16 << 20;
@@ -47,12 +46,9 @@ pub fn backup(folder: &Path, destination: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Copies every row in one transaction, and gives each table's count, checked on both sides.
-pub async fn move_to_postgres(folder: &Path, url: &str, progress: &ProgressReporter) -> Result<Vec<(String, u64)>> {
-    let open = async |database, opening| upgrade::open(&database, opening, Clock::System, progress).await;
-    let sqlite = open(Database::Sqlite(folder.to_owned()), Opening::MustExist).await?;
-    sqlite.drain_keys(Duration::ZERO).await?;
-    sqlite.close().await;
+/// Copies every row in one transaction, and gives each table's count, checked on both sides. Both databases must be
+/// in today's format, and SQLite's key buffers drained.
+pub async fn copy_to_postgres(folder: &Path, url: &str, progress: &ProgressReporter) -> Result<Vec<(String, u64)>> {
     let files = snapshot(folder)?;
     let mut tables = Vec::new();
     for (_, file) in &files {
@@ -65,7 +61,6 @@ pub async fn move_to_postgres(folder: &Path, url: &str, progress: &ProgressRepor
         }
     }
 
-    open(Database::Postgres(url.to_owned()), Opening::CreateIfMissing).await?.close().await;
     let postgres = Postgres::open(url, Opening::MustExist).await?;
     let mut tx = postgres.pool.begin().await?;
     tx.execute("SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL enable_seqscan = on").await?;

@@ -18,10 +18,10 @@ use self::file::File;
 use self::key_buffer::KeyTable;
 pub use self::key_buffer::{Key, added_by};
 use crate::base::error::{Error, Result};
+use crate::base::settings::LEDGER_FILE;
 use crate::store::queue::Claim;
 use crate::store::{Opening, Part, Tx, Writes};
 
-pub const LEDGER_FILE: &str = "ledger.db";
 pub const INDEX_FILE: &str = "index.db";
 /// How long a writer waits for another process, such as `merchant add`.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
