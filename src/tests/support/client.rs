@@ -173,6 +173,8 @@ impl Api {
     }
 
     pub async fn nothing_pending(&self) {
+        // Under a burst a list may trail, and look empty. The balance always waits for the index.
+        self.get("/v1/balance").await;
         eventually("an empty queue", async || (self.deliveries("status=pending").await == json!([])).then_some(()))
             .await;
     }
