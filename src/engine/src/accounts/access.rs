@@ -13,9 +13,11 @@ use subtle::ConstantTimeEq;
 
 use crate::base::clock::Clock;
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::base::vault::token_hash;
 use crate::directory::{Directory, Merchant};
 use crate::store::Store;
+use crate::store::merchants::ApiKeyRow;
 
 /// The payment platform, or whoever runs the program's commands.
 #[derive(Clone, Copy)]
@@ -27,7 +29,7 @@ pub struct Caller {
     pub(crate) actor: Arc<str>,
     pub(crate) role: Role,
     /// `None` for staff and the platform, who reach any merchant.
-    pub(crate) home: Option<i64>,
+    pub(crate) home: Option<MerchantKey>,
     pub(crate) platform: Option<Platform>,
     /// Set when they signed in with a password.
     pub(crate) user: Option<i64>,
@@ -104,7 +106,7 @@ pub struct Access {
     clock: Clock,
     platform_key: String,
     api_calls: Quota,
-    recent_calls: parking_lot::Mutex<rustc_hash::FxHashMap<i64, Vec<Millis>>>,
+    recent_calls: parking_lot::Mutex<rustc_hash::FxHashMap<MerchantKey, Vec<Millis>>>,
 }
 
 impl Access {
@@ -127,8 +129,8 @@ impl Access {
         if key.as_bytes().ct_eq(self.platform_key.as_bytes()).into() {
             return Ok(Platform(()).into());
         }
-        let owner = self.store.api_key_owner(token_hash(API_KEY, key)).await?;
-        let (id, merchant) =
+        let owner = self.store.api_key_hashed(token_hash(API_KEY, key)).await?;
+        let ApiKeyRow { id, merchant_id: merchant, .. } =
             owner.ok_or_else(|| Problem::unauthorized("A chave de API é inválida ou foi revogada."))?;
         let spent = self.api_calls.spend(self.recent_calls.lock().entry(merchant).or_default(), self.clock.now());
         spent.map_err(|wait| {

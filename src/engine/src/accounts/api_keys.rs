@@ -13,6 +13,7 @@ use crate::base::error::Result;
 use crate::base::ids::Ids;
 use crate::base::vault::{random_token, token_hash};
 use crate::store::Store;
+use crate::store::merchants::ApiKeyRow;
 
 pub struct ApiKeys {
     store: Arc<Store>,
@@ -39,7 +40,7 @@ impl ApiKeys {
 
     pub async fn api_keys(&self, scope: &Scope) -> Result<Vec<view::ApiKey>> {
         scope.caller.require(Right::Configure)?;
-        let key = |(id, name, last_characters)| view::ApiKey {
+        let key = |ApiKeyRow { id, name, last_characters, .. }| view::ApiKey {
             key_id: KeyId(id),
             name,
             last_characters,

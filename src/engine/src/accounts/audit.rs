@@ -9,7 +9,7 @@ use infi_domain::view::Page;
 
 use super::access::{Caller, Scope};
 use crate::base::error::Result;
-use crate::base::ids::Ids;
+use crate::base::ids::{Ids, MerchantKey};
 use crate::base::paging;
 use crate::directory::Directory;
 use crate::store::Store;
@@ -83,10 +83,16 @@ impl AuditLog {
         self.entry_by(&scope.caller, Some(scope.merchant.key), action, detail)
     }
 
-    pub(crate) fn entry_by(&self, caller: &Caller, merchant: Option<i64>, action: Action, detail: &str) -> AuditRow {
+    pub(crate) fn entry_by(
+        &self,
+        caller: &Caller,
+        merchant: Option<MerchantKey>,
+        action: Action,
+        detail: &str,
+    ) -> AuditRow {
         AuditRow {
             id: self.ids.next(),
-            merchant_id: merchant.unwrap_or(0),
+            merchant_id: merchant.unwrap_or(MerchantKey::NONE),
             actor: caller.actor.to_string(),
             role: caller.role.name().to_owned(),
             action: format!("{action:?}"),
@@ -114,11 +120,11 @@ impl AuditLog {
         self.audit_page(None, cursor).await
     }
 
-    async fn audit_page(&self, merchant: Option<i64>, cursor: &str) -> Result<Page<AuditEntry>> {
+    async fn audit_page(&self, merchant: Option<MerchantKey>, cursor: &str) -> Result<Page<AuditEntry>> {
         let rows = self.store.audit_rows(merchant, paging::cursor(cursor)?.unwrap_or(i64::MAX), PAGE + 1).await?;
         let (page, mut items) = (paging::page(rows, PAGE, |row| row.id.to_string()), Vec::new());
         for row in page.items {
-            let merchant = if row.merchant_id == 0 {
+            let merchant = if row.merchant_id == MerchantKey::NONE {
                 None
             } else {
                 Some(self.directory.cached(row.merchant_id).await?.name.clone())

@@ -15,6 +15,7 @@ use super::passwords::hash_password;
 use super::totp::Enrolment;
 use crate::base::clock::Clock;
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::base::vault::{Vault, random_token, token_hash};
 use crate::store::Store;
 use crate::store::users::UserRow;
@@ -35,7 +36,7 @@ pub struct Ticket {
 #[derive(Clone, Serialize, Deserialize)]
 enum Holder {
     User { id: i64, generation: i64 },
-    Portal { merchant: i64, actor: String, role: Role },
+    Portal { merchant: MerchantKey, actor: String, role: Role },
 }
 
 impl Ticket {

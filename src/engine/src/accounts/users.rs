@@ -13,7 +13,7 @@ use super::credentials::Credentials;
 use super::invitations::Invitations;
 use super::passwords::hash_password;
 use crate::base::error::Result;
-use crate::base::ids::Ids;
+use crate::base::ids::{Ids, MerchantKey};
 use crate::store::Store;
 use crate::store::users::UserRow;
 
@@ -60,7 +60,7 @@ impl Users {
     }
 
     /// The merchant whose users the caller may manage, or `None` for the staff.
-    async fn team(&self, caller: &Caller, merchant: Option<&str>) -> Result<Option<i64>> {
+    async fn team(&self, caller: &Caller, merchant: Option<&str>) -> Result<Option<MerchantKey>> {
         if caller.home.is_none() && merchant.is_none_or(str::is_empty) {
             return Ok(caller.require_staff(Right::Operate).map(|()| None)?);
         }

@@ -8,11 +8,12 @@ use infi_domain::{DAY, HOUR, Millis};
 
 use crate::base::clock::Clock;
 use crate::base::error::Result;
-use crate::base::ids::Ids;
+use crate::base::ids::{Ids, MerchantKey, TargetId};
 use crate::base::retention::Retention;
 use crate::directory::{Directory, Merchant, Webhook};
 use crate::store::Store;
 use crate::store::alerts::{Incident, Mail};
+use crate::store::queue::MerchantTarget;
 
 const FAILING: &str = "failing";
 pub const EXPIRING: &str = "expiring";
@@ -75,11 +76,11 @@ impl IncidentReporter {
             .await?;
         let health: rustc_hash::FxHashMap<_, _> = health.iter().map(|row| (row.target_id, row.health())).collect();
         for (incident, merchant, webhook) in &watched {
-            let target = webhook.as_ref().map_or(0, |webhook| webhook.target);
-            let health = health.get(&target).copied().unwrap_or_default();
+            let target = webhook.as_ref().map(|webhook| webhook.target);
+            let health = target.and_then(|target| health.get(&target)).copied().unwrap_or_default();
             let goes_on = match incident.kind.as_str() {
                 FAILING => health.is_failing,
-                _ => expiring.extract_if(.., |(_, other)| *other == target).count() > 0,
+                _ => expiring.extract_if(.., |other| Some(other.target) == target).count() > 0,
             };
             if !goes_on {
                 let recovered =
@@ -90,7 +91,7 @@ impl IncidentReporter {
                 self.report(incident, false, mail).await?;
             }
         }
-        for (merchant, target) in expiring {
+        for MerchantTarget { merchant, target } in expiring {
             let text = "Há entregas que nunca foram concluídas e estão para sair do histórico. Retome o webhook ou reenvie-as, para não perdê-las.";
             let text = (text.to_owned(), "status=pending&order=oldest".to_owned());
             self.open_incident(merchant, target, (EXPIRING, now), "tem entregas prestes a expirar", text).await?;
@@ -100,8 +101,8 @@ impl IncidentReporter {
 
     async fn open_incident(
         &self,
-        merchant: i64,
-        target: i64,
+        merchant: MerchantKey,
+        target: TargetId,
         (kind, began_at): (&str, Millis),
         headline: &str,
         (text, query): (String, String),

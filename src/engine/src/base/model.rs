@@ -1,5 +1,6 @@
 //! Events, deliveries and attempts as the engine passes them around.
 
+use super::ids::{MerchantKey, TargetId};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -12,7 +13,7 @@ pub type IdempotencyKey = (i64, i64);
 /// An event without its payload.
 pub struct EventHead {
     pub id: EventId,
-    pub merchant: i64,
+    pub merchant: MerchantKey,
     pub name: String,
     pub transaction_id: String,
     pub amount: Option<i64>,
@@ -25,7 +26,7 @@ pub struct Delivery {
     pub version: i64,
     pub event: Arc<EventHead>,
     pub webhook: WebhookId,
-    pub target: i64,
+    pub target: TargetId,
     pub progress: Progress,
 }
 

@@ -13,11 +13,14 @@ use super::lanes::{Demand, Lanes, Traffic};
 use super::sender::Parcel;
 use crate::base::clock::{Clock, duration};
 use crate::base::error::Result;
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::base::settings::Timing;
 use crate::base::tasks::Tasks;
 use crate::directory::{Directory, Merchant};
 use crate::index::signals::IndexSignals;
 use crate::store::Store;
+use crate::store::deliveries::TargetState;
+use crate::store::queue::NextDue;
 
 /// How often servers that are down get a turn.
 const TURN_OF_THE_DOWN: Duration = Duration::from_millis(20);
@@ -94,7 +97,7 @@ impl Dispatcher {
 
     /// Finds what nothing announced: work from before a restart, or from another node.
     async fn poll_queue(&self) -> Result<()> {
-        for backlog in self.store.backlogs().await?.into_iter().filter(|backlog| backlog.paused == Some(0)) {
+        for backlog in self.store.backlogs().await?.into_iter().filter(|backlog| backlog.state == TargetState::Active) {
             self.lanes.expect(backlog.merchant_id, backlog.target_id, backlog.due_at, Traffic::Backlog);
         }
         Ok(())
@@ -102,7 +105,7 @@ impl Dispatcher {
 
     /// A lone process knows that any lease it finds at start was its own, and need not wait for it.
     pub(crate) async fn take_back_leases(&self) -> Result<()> {
-        let targets: Vec<i64> = self.store.backlogs().await?.iter().map(|backlog| backlog.target_id).collect();
+        let targets: Vec<TargetId> = self.store.backlogs().await?.iter().map(|backlog| backlog.target_id).collect();
         let now = self.clock.now();
         self.store.break_leases(&targets, now, now + self.timing.lease).await
     }
@@ -125,7 +128,7 @@ impl Dispatcher {
         let leased_until = now + self.timing.lease;
         let ids = self.store.claim(&claims, now, leased_until).await?;
 
-        let merchants: Vec<i64> = claims.iter().map(|claim| claim.merchant).collect();
+        let merchants: Vec<MerchantKey> = claims.iter().map(|claim| claim.merchant).collect();
         let events: Vec<i64> = ids.iter().map(|id| DeliveryId(*id).event().0).collect();
         let (deliveries, payloads, next_due, ()) = tokio::try_join!(
             self.store.deliveries(&ids),
@@ -146,7 +149,7 @@ impl Dispatcher {
                 _ => self.attempts.release(delivery),
             }
         }
-        for (target, due_at) in next_due {
+        for NextDue { target, due_at } in next_due {
             // Retries still to come are the backlog's to claim.
             self.lanes.settle(target, due_at.filter(|due_at| traffic == Traffic::Backlog || *due_at <= now), traffic);
         }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tokio::sync::Notify;
 
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::store::queue::Claim;
 
 const PER_MERCHANT: usize = 2 * window::LARGEST;
@@ -48,7 +49,7 @@ impl Lane {
 
 /// A place in a lane's queue from which to claim.
 struct Waiting {
-    merchant: i64,
+    merchant: MerchantKey,
     due_at: Millis,
     /// The earliest due time announced since its last claim began, which that claim may have missed.
     announced: Millis,
@@ -58,17 +59,17 @@ struct Waiting {
 
 #[derive(Default)]
 struct State {
-    lanes: FxHashMap<i64, Lane>,
+    lanes: FxHashMap<TargetId, Lane>,
     /// By `Traffic`: where new events that found no slot begin, and the head of the queue.
-    waiting: [FxHashMap<i64, Waiting>; 2],
-    per_merchant: FxHashMap<i64, usize>,
+    waiting: [FxHashMap<TargetId, Waiting>; 2],
+    per_merchant: FxHashMap<MerchantKey, usize>,
     in_flight: usize,
     turns: u64,
     open: bool,
 }
 
 impl State {
-    fn has_backlog_by(&self, target: i64, at: Millis) -> bool {
+    fn has_backlog_by(&self, target: TargetId, at: Millis) -> bool {
         self.waiting[Traffic::Backlog as usize].get(&target).is_some_and(|waiting| waiting.due_at <= at)
     }
 }
@@ -83,11 +84,18 @@ pub struct Lanes {
 /// The right to have one request in flight. Dropping it gives it back, even in a panic.
 pub struct Slot {
     lanes: Arc<Lanes>,
-    merchant: i64,
-    target: i64,
+    merchant: MerchantKey,
+    target: TargetId,
     traffic: Traffic,
     round: u32,
     pub result: Option<(Outcome, Millis)>,
+}
+
+/// Something that is left in the queue.
+pub struct Queued {
+    pub merchant: MerchantKey,
+    pub target: TargetId,
+    pub due_at: Millis,
 }
 
 pub struct Demand {
@@ -111,7 +119,8 @@ impl Lanes {
     fn room(
         &self,
         state: &mut State,
-        (merchant, target): (i64, i64),
+        merchant: MerchantKey,
+        target: TargetId,
         traffic: Traffic,
         now: Millis,
         promised: usize,
@@ -124,18 +133,18 @@ impl Lanes {
         if state.open { lane.room(traffic, has_backlog).min(shared.min(of_merchant).max(reserved)) } else { 0 }
     }
 
-    pub fn slot_for_new_event(self: &Arc<Self>, merchant: i64, target: i64, now: Millis) -> Option<Slot> {
+    pub fn slot_for_new_event(self: &Arc<Self>, merchant: MerchantKey, target: TargetId, now: Millis) -> Option<Slot> {
         let mut state = self.state.lock();
-        let room = self.room(&mut state, (merchant, target), Traffic::NewEvents, now, 0);
+        let room = self.room(&mut state, merchant, target, Traffic::NewEvents, now, 0);
         (room > 0).then(|| self.take(&mut state, merchant, target, Traffic::NewEvents))
     }
 
     /// For a delivery claimed within what `demand` allowed.
-    pub fn slot_for_claimed(self: &Arc<Self>, merchant: i64, target: i64, traffic: Traffic) -> Slot {
+    pub fn slot_for_claimed(self: &Arc<Self>, merchant: MerchantKey, target: TargetId, traffic: Traffic) -> Slot {
         self.take(&mut self.state.lock(), merchant, target, traffic)
     }
 
-    fn take(self: &Arc<Self>, state: &mut State, merchant: i64, target: i64, traffic: Traffic) -> Slot {
+    fn take(self: &Arc<Self>, state: &mut State, merchant: MerchantKey, target: TargetId, traffic: Traffic) -> Slot {
         state.in_flight += 1;
         *state.per_merchant.entry(merchant).or_default() += 1;
         let lane = state.lanes.entry(target).or_default();
@@ -144,7 +153,7 @@ impl Lanes {
     }
 
     /// Announces that the queue holds something for `target` at `due_at`.
-    pub fn expect(&self, merchant: i64, target: i64, due_at: Millis, traffic: Traffic) {
+    pub fn expect(&self, merchant: MerchantKey, target: TargetId, due_at: Millis, traffic: Traffic) {
         let state = &mut *self.state.lock();
         // New events need a place of their own only behind a backlog that is not about to clear.
         let passes = traffic == Traffic::NewEvents && state.has_backlog_by(target, due_at - SECOND);
@@ -160,7 +169,7 @@ impl Lanes {
     }
 
     /// What a claim found to come next for `target`.
-    pub fn settle(&self, target: i64, due_at: Option<Millis>, traffic: Traffic) {
+    pub fn settle(&self, target: TargetId, due_at: Option<Millis>, traffic: Traffic) {
         let queue = &mut self.state.lock().waiting[traffic as usize];
         if let Some(waiting) = queue.get_mut(&target) {
             waiting.due_at = waiting.announced.min(due_at.unwrap_or(Millis::MAX));
@@ -184,7 +193,7 @@ impl Lanes {
         due.sort_unstable();
         let (mut promised, mut left_for_the_down) = (0, if turn_of_the_down { PER_TURN_OF_THE_DOWN } else { 0 });
         for (_, target, merchant) in due {
-            let mut most = self.room(state, (merchant, target), traffic, now, promised).min(PER_CLAIM - promised);
+            let mut most = self.room(state, merchant, target, traffic, now, promised).min(PER_CLAIM - promised);
             if most > 0 && state.lanes[&target].window.is_down() {
                 demand.down_are_waiting = true;
                 most = most.min(left_for_the_down);

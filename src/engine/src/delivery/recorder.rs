@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
-use super::lanes::{Lanes, Traffic};
+use super::lanes::{Lanes, Queued, Traffic};
 use crate::base::error::{Error, Result};
+use crate::base::ids::TargetId;
 use crate::base::model::{Attempt, Delivery};
 use crate::formats::journal::{Change, Journal};
 use crate::store::{Part, Store, Writes};
@@ -62,7 +63,7 @@ impl BatchWriter for Recorder {
         for _ in 0..TRIES {
             let Plan { writes, journal, queued } = Plan::new(batch, &self.retry_schedule)?;
             if self.committer.commit_unless_stale(Self::PART, writes, journal).await? {
-                for (merchant, target, due_at) in queued {
+                for Queued { merchant, target, due_at } in queued {
                     self.lanes.expect(merchant, target, due_at, Traffic::Backlog);
                 }
                 batch.drain(..).for_each(Amending::acknowledge);
@@ -84,8 +85,7 @@ impl BatchWriter for Recorder {
 struct Plan {
     writes: Writes,
     journal: Journal,
-    /// The merchant, target and due time of what goes back to the queue.
-    queued: Vec<(i64, i64, Millis)>,
+    queued: Vec<Queued>,
 }
 
 impl Plan {
@@ -125,7 +125,11 @@ impl Plan {
             let event = &*before.event;
             plan.writes.change_delivery(before, after);
             plan.journal.moved(before, Some(before.progress), Some(after))?;
-            plan.queued.extend(after.due_at.map(|due_at| (event.merchant, before.target, due_at)));
+            plan.queued.extend(after.due_at.map(|due_at| Queued {
+                merchant: event.merchant,
+                target: before.target,
+                due_at,
+            }));
             if after.state == State::Success && before.progress.state != State::Success && event.name == PAID {
                 plan.journal
                     .note(&Change::Notified { merchant: event.merchant, transaction_id: &event.transaction_id })?;
@@ -173,7 +177,7 @@ impl Recorder {
     }
 
     /// Ends about `most` pending deliveries to a URL that no webhook has.
-    pub(crate) async fn end_orphans(&self, target: i64, most: usize) -> Result<()> {
+    pub(crate) async fn end_orphans(&self, target: TargetId, most: usize) -> Result<()> {
         for _ in 0..most.div_ceil(ORPHANS_PER_BATCH) {
             let orphans = self.store.deliveries(&self.store.orphans(target, ORPHANS_PER_BATCH as i64).await?).await?;
             if orphans.is_empty() {

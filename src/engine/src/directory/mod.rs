@@ -14,12 +14,13 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Error, Result};
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::base::vault::Vault;
 use crate::store::Store;
-use crate::store::merchants::{WebhookRow, webhooks_of};
+use crate::store::merchants::{MerchantVersion, WebhookRow, webhooks_of};
 
 pub struct Merchant {
-    pub key: i64,
+    pub key: MerchantKey,
     pub public_id: String,
     pub name: String,
     pub opening_balance: i64,
@@ -28,7 +29,7 @@ pub struct Merchant {
 }
 
 impl Merchant {
-    pub fn webhook_at(&self, target: i64) -> Option<&Arc<Webhook>> {
+    pub fn webhook_at(&self, target: TargetId) -> Option<&Arc<Webhook>> {
         self.webhooks.iter().find(|webhook| webhook.target == target)
     }
 
@@ -40,7 +41,7 @@ impl Merchant {
 #[derive(Clone)]
 pub struct Webhook {
     pub id: WebhookId,
-    pub target: i64,
+    pub target: TargetId,
     pub url: WebhookUrl,
     pub categories: Categories,
     pub description: String,
@@ -65,8 +66,8 @@ struct Sealed {
 pub struct Directory {
     store: Arc<Store>,
     vault: Arc<Vault>,
-    merchants: RwLock<FxHashMap<i64, Arc<Merchant>>>,
-    keys: RwLock<std::collections::HashMap<String, i64>>,
+    merchants: RwLock<FxHashMap<MerchantKey, Arc<Merchant>>>,
+    keys: RwLock<std::collections::HashMap<String, MerchantKey>>,
 }
 
 impl Directory {
@@ -75,7 +76,7 @@ impl Directory {
     }
 
     /// Its webhooks may be out of date.
-    pub(crate) async fn cached(&self, key: i64) -> Result<Arc<Merchant>> {
+    pub(crate) async fn cached(&self, key: MerchantKey) -> Result<Arc<Merchant>> {
         let cached = self.merchants.read().get(&key).cloned();
         match cached {
             Some(merchant) => Ok(merchant),
@@ -94,7 +95,7 @@ impl Directory {
         self.cached(key).await.map(Some)
     }
 
-    pub(crate) async fn current(&self, key: i64) -> Result<Arc<Merchant>> {
+    pub(crate) async fn current(&self, key: MerchantKey) -> Result<Arc<Merchant>> {
         // The version is read first, so the webhooks are at least that new.
         let row = self.store.merchant(key).await?;
         let webhooks =
@@ -115,8 +116,8 @@ impl Directory {
     }
 
     /// Brings these merchants' entries up to date.
-    pub(crate) async fn refresh(&self, keys: &[i64]) -> Result<()> {
-        for (key, version) in self.store.merchant_versions(keys).await? {
+    pub(crate) async fn refresh(&self, keys: &[MerchantKey]) -> Result<()> {
+        for MerchantVersion { id: key, version } in self.store.merchant_versions(keys).await? {
             if self.cached(key).await?.version < version {
                 self.current(key).await?;
             }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::packed::PackedStatement;
 use crate::base::error::{Error, Result};
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::base::model::{Delivery, EventHead};
 use crate::store::Writes;
 use crate::store::index::JournalRow;
@@ -19,15 +20,19 @@ use crate::store::index::JournalRow;
 pub const FORMAT: i64 = 2;
 
 /// A delivery's state and last outcome, as stored.
-pub type Standing = (i64, Option<i64>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Standing {
+    pub state: i64,
+    pub last_outcome: Option<i64>,
+}
 
 /// No delivery has this state.
-pub const UNMATCHED: Standing = (-1, None);
+pub const UNMATCHED: Standing = Standing { state: -1, last_outcome: None };
 
 #[derive(Serialize, Deserialize)]
 pub enum Change<'a> {
     Published {
-        merchant: i64,
+        merchant: MerchantKey,
         transaction_id: &'a str,
         is_paid_notice: bool,
         /// From `reindex`, so some of its rows may be there already.
@@ -37,7 +42,7 @@ pub enum Change<'a> {
     /// `None` is before its creation, or after its purge.
     Moved {
         delivery: i64,
-        merchant: i64,
+        merchant: MerchantKey,
         webhook: i64,
         event: &'a str,
         from: Option<Standing>,
@@ -45,12 +50,12 @@ pub enum Change<'a> {
     },
     /// A webhook accepted the transaction's `transaction.paid`.
     Notified {
-        merchant: i64,
+        merchant: MerchantKey,
         transaction_id: &'a str,
     },
     Attempted {
-        merchant: i64,
-        target: i64,
+        merchant: MerchantKey,
+        target: TargetId,
         delivery: i64,
         at: Millis,
         duration: Millis,
@@ -58,7 +63,7 @@ pub enum Change<'a> {
     },
     /// The transaction's `transaction.paid` has left the history.
     NoticeExpired {
-        merchant: i64,
+        merchant: MerchantKey,
         transaction_id: &'a str,
     },
 }
@@ -81,7 +86,7 @@ impl<'a> Change<'a> {
         self
     }
 
-    pub fn merchant(&self) -> i64 {
+    pub fn merchant(&self) -> MerchantKey {
         match *self {
             Self::Published { merchant, .. }
             | Self::Moved { merchant, .. }
@@ -103,14 +108,14 @@ impl<'a> Change<'a> {
 }
 
 pub fn standing(progress: Progress) -> Standing {
-    (progress.state as i64, progress.last_outcome.map(Outcome::code))
+    Standing { state: progress.state as i64, last_outcome: progress.last_outcome.map(Outcome::code) }
 }
 
 /// A row of the journal in the making.
 #[derive(Default)]
 pub struct Journal {
     changes: Vec<u8>,
-    merchants: Vec<i64>,
+    merchants: Vec<MerchantKey>,
 }
 
 impl Journal {
@@ -129,7 +134,7 @@ impl Journal {
     }
 
     /// Lists an event that matched no webhook, for a recovery to find, or with `exists` false takes it out.
-    pub fn unmatched(&mut self, merchant: i64, id: i64, event: &str, exists: bool) -> Result<()> {
+    pub fn unmatched(&mut self, merchant: MerchantKey, id: i64, event: &str, exists: bool) -> Result<()> {
         let (from, to) = ((!exists).then_some(UNMATCHED), exists.then_some(UNMATCHED));
         if event.is_empty() {
             Ok(())

@@ -4,11 +4,12 @@ use infi_domain::id::EventId;
 use infi_domain::money::{Family, Source, Stage, Statement, Transaction};
 use infi_domain::wire::event::stored_statement;
 
-use super::journal::{self, Change, Journal};
+use super::journal::{self, Change, Journal, Standing};
 use super::packed::{FAMILIES, SOURCES, STAGES, code_of, unpack, value_of};
 use super::transaction_row::{Identity, Notice};
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::base::model::EventHead;
-use crate::index::{group, search_key};
+use crate::index::{Route, group, search_key};
 use crate::store::transactions::TransactionRow;
 
 fn payment() -> Statement {
@@ -30,7 +31,7 @@ fn bytes(spaced_hex: &str) -> Vec<u8> {
 #[test]
 fn a_row_keeps_its_stored_bytes() {
     let transaction = Transaction::new(vec![refund(), payment()]).unwrap();
-    let identity = Identity { key: 64, merchant: 1, transaction_id: "t".into() };
+    let identity = Identity { key: 64, merchant: MerchantKey(1), transaction_id: "t".into() };
     let mut row = TransactionRow::new(identity, &transaction, Notice::Accepted).unwrap();
     let stored = "02 02
         00 01 01 08 01 0106 020470616964 01 01 01 00 01 01 01 00 01 01
@@ -44,22 +45,31 @@ fn a_row_keeps_its_stored_bytes() {
 #[test]
 fn a_journal_row_keeps_its_stored_bytes() {
     let name = "transaction.paid".to_owned();
-    let (event, payment) =
-        (EventHead { id: EventId(64), merchant: 1, name, transaction_id: "t".into(), amount: None }, payment());
+    let (event, payment) = (
+        EventHead { id: EventId(64), merchant: MerchantKey(1), name, transaction_id: "t".into(), amount: None },
+        payment(),
+    );
     let mut journal = Journal::default();
     for change in [
         Change::published(&event, &payment).unwrap(),
         Change::Moved {
             delivery: 2,
-            merchant: 7,
+            merchant: MerchantKey(7),
             webhook: 3,
             event: "e",
-            from: Some((0, None)),
-            to: Some((1, Some(200))),
+            from: Some(Standing { state: 0, last_outcome: None }),
+            to: Some(Standing { state: 1, last_outcome: Some(200) }),
         },
-        Change::Notified { merchant: 1, transaction_id: "t" },
-        Change::Attempted { merchant: 1, target: 2, delivery: 3, at: 4, duration: 5, outcome: 6 },
-        Change::NoticeExpired { merchant: 1, transaction_id: "t" },
+        Change::Notified { merchant: MerchantKey(1), transaction_id: "t" },
+        Change::Attempted {
+            merchant: MerchantKey(1),
+            target: TargetId(2),
+            delivery: 3,
+            at: 4,
+            duration: 5,
+            outcome: 6,
+        },
+        Change::NoticeExpired { merchant: MerchantKey(1), transaction_id: "t" },
     ] {
         journal.note(&change).unwrap();
     }
@@ -70,7 +80,10 @@ fn a_journal_row_keeps_its_stored_bytes() {
         02 02 0174
         03 02 04 06 08 0a 0c
         04 02 0174";
-    assert_eq!((row.format, &row.changes, row.merchants().collect()), (2, &bytes(stored), vec![1, 7]));
+    assert_eq!(
+        (row.format, &row.changes, row.merchants().collect()),
+        (2, &bytes(stored), vec![MerchantKey(1), MerchantKey(7)])
+    );
     let Some(Ok(Change::Published { statement, .. })) = journal::read(2, &row.changes).next() else { panic!() };
     assert_eq!(statement.unpack().unwrap(), payment);
     assert!(journal::read(3, &row.changes).all(|change| change.is_err()));
@@ -91,8 +104,17 @@ fn each_code_keeps_its_meaning() {
 /// These are from an installation of format 1, whose rows are still found by them.
 #[test]
 fn hashed_ids_stay_the_same() {
-    let paid = TransactionRow { merchant_id: 1, status: "paid".into(), ..TransactionRow::default() };
-    assert_eq!(paid.group().id().unwrap(), 80025782633151502);
-    assert_eq!(group((1, 3772955835258149504, "transaction.paid"), (1, Some(200))).id().unwrap(), -8830629506393923237);
-    assert_eq!(search_key("plain", 1), -940958091591024639);
+    let paid = TransactionRow { merchant_id: MerchantKey(1), status: "paid".into(), ..TransactionRow::default() };
+    assert_eq!(paid.group().id().unwrap().0, 80025782633151502);
+    assert_eq!(
+        group(
+            Route { merchant: MerchantKey(1), webhook: 3772955835258149504, event: "transaction.paid" },
+            Standing { state: 1, last_outcome: Some(200) }
+        )
+        .id()
+        .unwrap()
+        .0,
+        -8830629506393923237
+    );
+    assert_eq!(search_key("plain", MerchantKey(1)), -940958091591024639);
 }

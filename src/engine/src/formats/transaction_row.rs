@@ -5,6 +5,7 @@ use infi_domain::text;
 
 use super::packed;
 use crate::base::error::{Error, Result};
+use crate::base::ids::{GroupId, MerchantKey};
 use crate::base::vault::fingerprint;
 use crate::store::transactions::{TransactionGroup, TransactionRow};
 
@@ -33,7 +34,7 @@ impl Notice {
 /// What a row keeps whatever its events say.
 pub struct Identity {
     pub key: i64,
-    pub merchant: i64,
+    pub merchant: MerchantKey,
     pub transaction_id: String,
 }
 
@@ -45,7 +46,7 @@ impl TransactionRow {
         let mut row = Self {
             id: identity.key,
             merchant_id: identity.merchant,
-            group_id: 0,
+            group_id: GroupId::default(),
             changed_at: 0,
             balance_cents: summary.balance(),
             notice: notice as i64,
@@ -137,8 +138,8 @@ pub struct StatusAndMoney<'a> {
 }
 
 impl TransactionGroup {
-    pub fn id(&self) -> Result<i64> {
+    pub fn id(&self) -> Result<GroupId> {
         let packed = postcard::to_stdvec(&(self.withdrawal, &self.status, self.unnotified))?;
-        Ok(fingerprint(self.merchant_id, &packed).0)
+        Ok(GroupId(fingerprint(self.merchant_id.0, &packed).0))
     }
 }

@@ -3,28 +3,41 @@
 use rustc_hash::FxHashMap;
 
 use crate::base::error::Result;
+use crate::base::ids::{GroupId, MerchantKey};
 use crate::base::model::Delivery;
 use crate::base::vault::fingerprint;
 use crate::formats::journal::{Standing, standing};
 use crate::store::Writes;
 use crate::store::index::DeliveryGroup;
 
-/// Merchant, webhook and event name.
-pub type Route<'a> = (i64, i64, &'a str);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Route<'a> {
+    pub merchant: MerchantKey,
+    /// 0 for an event that matched none.
+    pub webhook: i64,
+    pub event: &'a str,
+}
 
-pub fn group((merchant_id, webhook_id, event): Route<'_>, (state, last_outcome): Standing) -> DeliveryGroup {
-    DeliveryGroup { merchant_id, webhook_id, event: event.to_owned(), state, last_outcome }
+pub fn group(route: Route<'_>, Standing { state, last_outcome }: Standing) -> DeliveryGroup {
+    DeliveryGroup {
+        merchant_id: route.merchant,
+        webhook_id: route.webhook,
+        event: route.event.to_owned(),
+        state,
+        last_outcome,
+    }
 }
 
 pub fn group_of(delivery: &Delivery) -> DeliveryGroup {
-    group((delivery.event.merchant, delivery.webhook.0, &delivery.event.name), standing(delivery.progress))
+    let route = Route { merchant: delivery.event.merchant, webhook: delivery.webhook.0, event: &delivery.event.name };
+    group(route, standing(delivery.progress))
 }
 
 impl DeliveryGroup {
-    pub fn id(&self) -> Result<i64> {
+    pub fn id(&self) -> Result<GroupId> {
         let packed =
             postcard::to_stdvec(&(self.merchant_id, self.webhook_id, &self.event, self.state, self.last_outcome))?;
-        Ok(fingerprint(0, &packed).0)
+        Ok(GroupId(fingerprint(0, &packed).0))
     }
 }
 

@@ -4,6 +4,7 @@ use infi_domain::Millis;
 use infi_domain::delivery::outcome::Outcome;
 use rustc_hash::FxHashMap;
 
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::store::Writes;
 use crate::store::health::HealthRow;
 
@@ -15,14 +16,14 @@ struct Attempt {
 
 /// By target and merchant, in the order recorded.
 #[derive(Default)]
-pub struct Attempts(FxHashMap<(i64, i64), Vec<Attempt>>);
+pub struct Attempts(FxHashMap<(TargetId, MerchantKey), Vec<Attempt>>);
 
 impl Attempts {
-    pub fn note(&mut self, merchant: i64, target: i64, delivery: i64, at: Millis, outcome: Outcome) {
+    pub fn note(&mut self, merchant: MerchantKey, target: TargetId, delivery: i64, at: Millis, outcome: Outcome) {
         self.0.entry((target, merchant)).or_default().push(Attempt { delivery, at, outcome });
     }
 
-    pub fn targets(&self) -> Vec<i64> {
+    pub fn targets(&self) -> Vec<TargetId> {
         self.0.keys().map(|(target, _)| *target).collect()
     }
 

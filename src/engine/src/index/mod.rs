@@ -20,7 +20,7 @@ use std::sync::atomic::Ordering;
 use infi_domain::Millis;
 use tokio::time::{Instant, sleep, timeout};
 
-pub use self::deliveries::{group, group_of};
+pub use self::deliveries::{Route, group, group_of};
 pub use self::rollups::{Rollups, start_of};
 pub use self::round::JOURNAL_BYTES_PER_ROUND;
 use self::signals::IndexSignals;

@@ -9,6 +9,7 @@ use infi_domain::id::time_of;
 use infi_domain::{DAY, HOUR, Millis};
 use rustc_hash::FxHashMap;
 
+use crate::base::ids::MerchantKey;
 use crate::formats::journal::Standing;
 use crate::store::Writes;
 use crate::store::rollups::{Counts, RollupKey, STATUSES};
@@ -20,24 +21,24 @@ pub fn start_of(span: Millis, at: Millis) -> Millis {
 
 /// Changes by hour and merchant.
 #[derive(Default)]
-pub struct Rollups(FxHashMap<(Millis, i64), Counts>);
+pub struct Rollups(FxHashMap<(Millis, MerchantKey), Counts>);
 
 impl Rollups {
-    fn at(&mut self, merchant: i64, at: Millis) -> &mut Counts {
+    fn at(&mut self, merchant: MerchantKey, at: Millis) -> &mut Counts {
         self.0.entry((start_of(HOUR, at), merchant)).or_default()
     }
 
     /// A delivery counts where it was created, so that a bar agrees with the history that it links to.
-    pub fn moved(&mut self, merchant: i64, delivery: i64, from: Option<Standing>, to: Option<Standing>) {
+    pub fn moved(&mut self, merchant: MerchantKey, delivery: i64, from: Option<Standing>, to: Option<Standing>) {
         for (standing, change) in [(from, -1), (to, 1)] {
-            if let Some(state) = standing.and_then(|(state, _)| State::from_code(state)) {
+            if let Some(state) = standing.and_then(|standing| State::from_code(standing.state)) {
                 self.at(merchant, time_of(delivery))[state.status() as usize] += change;
             }
         }
     }
 
     /// A timeout counts as the slowest answer. A connection that failed at once is no answer at all.
-    pub fn attempted(&mut self, merchant: i64, at: Millis, duration: Millis, outcome: Outcome, times: i64) {
+    pub fn attempted(&mut self, merchant: MerchantKey, at: Millis, duration: Millis, outcome: Outcome, times: i64) {
         if outcome.fault().is_none_or(|fault| fault == Fault::Timeout) {
             self.at(merchant, at)[STATUSES + latency::bucket(duration)] += times;
         }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use infi_domain::delivery::outcome::Outcome;
 use tokio::task::spawn_blocking;
 
-use super::Indexer;
 use super::deliveries::Moves;
 use super::health::Attempts;
 use super::rollups::Rollups;
 use super::transactions::TransactionChanges;
+use super::{Indexer, Route};
 use crate::base::error::{Error, Result};
 use crate::formats::journal::{self, Change};
 use crate::formats::transaction_row::Notice;
@@ -76,7 +76,7 @@ fn digest(rows: &[JournalRow], takes: impl Fn(&Change<'_>) -> bool) -> Result<(W
             change if !takes(&change) => {}
             Change::Moved { delivery, merchant, webhook, event, from, to } => {
                 rollups.moved(merchant, delivery, from, to);
-                moves.note(delivery, (merchant, webhook, event), from, to);
+                moves.note(delivery, Route { merchant, webhook, event }, from, to);
             }
             Change::Published { merchant, transaction_id, is_paid_notice, is_replay, statement } => {
                 let changes = transactions.of(merchant, transaction_id);

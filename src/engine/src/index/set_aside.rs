@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Indexer;
 use super::round::Round;
 use crate::base::error::{Error, Result};
+use crate::base::ids::MerchantKey;
 use crate::formats::journal::{self, Change};
 use crate::store::index::JournalRow;
 use crate::store::set_aside::{SetAside, Subject};
@@ -13,7 +14,7 @@ use crate::store::set_aside::{SetAside, Subject};
 /// Changes of different shares touch different rows, so each share can be tried alone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Share {
-    merchant: i64,
+    merchant: MerchantKey,
     subject: Subject,
 }
 
@@ -65,7 +66,7 @@ impl Indexer {
         }
 
         let (mut writes, progress) = self.plan(&round, move |change| !failing.contains_key(&Share::of(change))).await?;
-        let mut counts = BTreeMap::<(i64, String), usize>::new();
+        let mut counts = BTreeMap::<(MerchantKey, String), usize>::new();
         for (position, row) in aside.into_iter().enumerate() {
             *counts.entry((row.merchant_id, row.cause.clone())).or_default() += 1;
             writes.set_aside(SetAside { id: progress.key(position), ..row });

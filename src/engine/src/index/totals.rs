@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::base::error::{Error, Result};
+use crate::base::ids::GroupId;
 use crate::store::Writes;
 use crate::store::set_aside::{SetAside, Subject};
 use crate::store::transactions::{Totals, TransactionGroup, TransactionRow};
@@ -49,7 +50,7 @@ impl Sums {
     }
 
     /// Makes these the group's totals. If they are too large, a row under `spare_key` withholds the balance.
-    pub fn replace_stored(self, id: i64, group: &TransactionGroup, spare_key: i64, writes: &mut Writes) {
+    pub fn replace_stored(self, id: GroupId, group: &TransactionGroup, spare_key: i64, writes: &mut Writes) {
         writes.set_totals(id, group, self.clamped());
         if !self.can_be_stored() {
             let overflow = SetAside::new(
@@ -65,7 +66,7 @@ impl Sums {
 
 /// By the group's id.
 #[derive(Default)]
-pub struct GroupTotals(pub FxHashMap<i64, (TransactionGroup, Sums)>);
+pub struct GroupTotals(pub FxHashMap<GroupId, (TransactionGroup, Sums)>);
 
 impl GroupTotals {
     pub fn add(&mut self, row: &TransactionRow) {

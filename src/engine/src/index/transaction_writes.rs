@@ -5,6 +5,7 @@ use std::ops::Range;
 use infi_domain::text;
 use rustc_hash::FxHashMap;
 
+use crate::base::ids::MerchantKey;
 use crate::base::vault::fingerprint;
 use crate::store::Writes;
 use crate::store::index::IndexProgress;
@@ -16,16 +17,16 @@ const CHANGES_PER_STAMP: i64 = 10;
 
 /// A search key is 42 bits of the text's hash, then the merchant: one key finds a merchant's matches, and
 /// one range finds everyone's. Matches are checked against the text itself.
-pub fn search_range(text: &str, merchant: Option<i64>) -> Range<i64> {
+pub fn search_range(text: &str, merchant: Option<MerchantKey>) -> Range<i64> {
     let (hash, _) = fingerprint(0, text::trimmed(text).as_bytes());
     let first = (hash >> (MERCHANT_BITS + 2)) << MERCHANT_BITS;
-    match merchant.map(|merchant| first + merchant % (1 << MERCHANT_BITS)) {
+    match merchant.map(|merchant| first + merchant.0 % (1 << MERCHANT_BITS)) {
         Some(key) => key..key + 1,
         None => first..first + (1 << MERCHANT_BITS),
     }
 }
 
-pub fn search_key(text: &str, merchant: i64) -> i64 {
+pub fn search_key(text: &str, merchant: MerchantKey) -> i64 {
     search_range(text, Some(merchant)).start
 }
 
@@ -60,11 +61,11 @@ impl TransactionWrites {
         self.rows.push(Saved { row, existing, is_changed_now: false });
     }
 
-    pub fn make_findable_by_id(&mut self, key: i64, merchant: i64, transaction_id: &str, existing: Existing) {
+    pub fn make_findable_by_id(&mut self, key: i64, merchant: MerchantKey, transaction_id: &str, existing: Existing) {
         self.id_keys.push((search_key(transaction_id, merchant), key, existing));
     }
 
-    pub fn make_findable_by_reference(&mut self, key: i64, merchant: i64, reference: &str, existing: Existing) {
+    pub fn make_findable_by_reference(&mut self, key: i64, merchant: MerchantKey, reference: &str, existing: Existing) {
         self.reference_keys.push((search_key(reference, merchant), key, existing));
     }
 
@@ -91,7 +92,7 @@ impl TransactionWrites {
 
     pub fn write(mut self, progress: &mut IndexProgress, writes: &mut Writes) {
         let first_stamp = progress.stamp;
-        let mut changes_by_merchant = FxHashMap::<i64, i64>::default();
+        let mut changes_by_merchant = FxHashMap::<MerchantKey, i64>::default();
         self.rows.sort_by_cached_key(|saved| saved.row.id);
         writes.expect_new_transactions(self.rows.iter().filter(|saved| saved.existing == Existing::No).count());
         for Saved { mut row, existing, is_changed_now } in self.rows {

@@ -7,6 +7,7 @@ use infi_domain::money::{Statement, Transaction};
 use super::totals::GroupTotals;
 use super::transaction_writes::{TransactionWrites, search_key};
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::formats::packed;
 use crate::formats::transaction_row::{Identity, Notice};
 use crate::store::Writes;
@@ -36,10 +37,10 @@ impl Changes {
 
 /// By merchant and transactionId.
 #[derive(Default)]
-pub struct TransactionChanges(HashMap<(i64, String), Changes>);
+pub struct TransactionChanges(HashMap<(MerchantKey, String), Changes>);
 
 impl TransactionChanges {
-    pub fn of(&mut self, merchant: i64, transaction_id: &str) -> &mut Changes {
+    pub fn of(&mut self, merchant: MerchantKey, transaction_id: &str) -> &mut Changes {
         self.0.entry((merchant, transaction_id.to_owned())).or_default()
     }
 

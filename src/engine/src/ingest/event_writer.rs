@@ -15,12 +15,12 @@ use super::inbox::{Inbox, Publishing};
 use super::submission::Submission;
 use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
-use crate::base::ids::Ids;
+use crate::base::ids::{Ids, MerchantKey};
 use crate::base::metrics::Metrics;
 use crate::base::model::Delivery;
 use crate::base::settings::Timing;
 use crate::delivery::attempts::AttemptRunner;
-use crate::delivery::lanes::{Lanes, Slot, Traffic};
+use crate::delivery::lanes::{Lanes, Queued, Slot, Traffic};
 use crate::delivery::sender::Parcel;
 use crate::directory::{Directory, Merchant};
 use crate::formats::journal::{Change, Journal};
@@ -98,13 +98,12 @@ impl BatchWriter for EventWriter {
 struct Plan {
     writes: Writes,
     journal: Journal,
-    merchants: FxHashMap<i64, Arc<Merchant>>,
+    merchants: FxHashMap<MerchantKey, Arc<Merchant>>,
     created: u64,
     answers: Vec<Result<Vec<Receipt>, Problem>>,
     /// First attempts skip the queue: they are written already leased, and handed over in memory.
     first_attempts: Vec<(Parcel, Slot)>,
-    /// The merchant, target and due time of what was left in the queue.
-    queued: Vec<(i64, i64, Millis)>,
+    queued: Vec<Queued>,
 }
 
 impl Plan {
@@ -170,7 +169,9 @@ impl Plan {
                     let parcel = Parcel { delivery, webhook: webhook.clone(), payload: submission.payload.clone() };
                     self.first_attempts.push((parcel, slot));
                 }
-                None if may_start => self.queued.push((merchant.key, webhook.target, now)),
+                None if may_start => {
+                    self.queued.push(Queued { merchant: merchant.key, target: webhook.target, due_at: now })
+                }
                 None => {}
             }
         }
@@ -192,13 +193,13 @@ impl Plan {
         for (parcel, slot) in self.first_attempts {
             writer.attempts.start(parcel, slot);
         }
-        for (merchant, target, due_at) in self.queued {
+        for Queued { merchant, target, due_at } in self.queued {
             writer.lanes.expect(merchant, target, due_at, Traffic::NewEvents);
         }
     }
 
     /// Gives the plan up, which frees its slots, and tells whose webhooks it relied on.
-    fn into_merchants(self) -> Vec<i64> {
+    fn into_merchants(self) -> Vec<MerchantKey> {
         self.merchants.into_keys().collect()
     }
 }

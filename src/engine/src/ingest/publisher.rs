@@ -27,7 +27,7 @@ impl Publisher {
         scope.caller.platform()?;
         let merchant = scope.merchant.key;
         let key = idempotency_key.map(|key| text::line("Idempotency-Key", key, 256)).transpose()?;
-        let key = key.map(|key| fingerprint(merchant, key.as_bytes()));
+        let key = key.map(|key| fingerprint(merchant.0, key.as_bytes()));
         let event = match (Event::parse(body), key) {
             (Err(refusal), Some(key)) => Box::pin(self.idempotency.repeat_under(key, body)).await?.ok_or(refusal)?,
             (parsed, _) => parsed?,

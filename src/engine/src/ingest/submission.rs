@@ -6,11 +6,12 @@ use infi_domain::id::EventId;
 use infi_domain::money::Statement;
 use infi_domain::wire::event::Event;
 
+use crate::base::ids::MerchantKey;
 use crate::base::model::{EventHead, IdempotencyKey};
 
 /// A checked event, ready for the writer.
 pub struct Submission {
-    pub(crate) merchant: i64,
+    pub(crate) merchant: MerchantKey,
     pub(crate) key: Option<IdempotencyKey>,
     pub(crate) name: String,
     pub(crate) payload: Bytes,
@@ -21,7 +22,7 @@ pub struct Submission {
 }
 
 impl Submission {
-    pub(crate) fn of(merchant: i64, Event { name, transaction_id, payload, statement }: Event) -> Self {
+    pub(crate) fn of(merchant: MerchantKey, Event { name, transaction_id, payload, statement }: Event) -> Self {
         Self { merchant, key: None, name, payload: payload.into(), transaction_id, statement, stored_as_of: None }
     }
 

@@ -8,6 +8,7 @@ use infi_domain::wire::event::stored_statement;
 use rustc_hash::FxHashMap;
 
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::base::model::EventHead;
 use crate::formats::packed;
 use crate::index::search_key;
@@ -20,7 +21,7 @@ pub async fn signed_amounts(store: &Store, events: Vec<&EventHead>) -> Result<Fx
     let mut amounts: FxHashMap<_, _> = payments.iter().filter_map(|event| Some((event.id.0, event.amount?))).collect();
     let others: BTreeMap<i64, &EventHead> = others.into_iter().map(|event| (event.id.0, event)).collect();
 
-    let mut refunds = BTreeMap::<(i64, &str), Vec<Statement>>::new();
+    let mut refunds = BTreeMap::<(MerchantKey, &str), Vec<Statement>>::new();
     for ids in Vec::from_iter(others.keys().copied()).chunks(EVENTS_PER_READ) {
         for (id, payload) in store.payloads(ids).await? {
             let event = others[&id];

@@ -73,7 +73,7 @@ impl DeliveryDetails {
         )?;
         // One recorded since the delivery was read would disagree with its count and status.
         rows.retain(|row| row.number <= delivery.progress.attempts);
-        let guarded_url = targets.first().filter(|_| !scope.sees_query_values()).map(|(_, url, _)| url.as_str());
+        let guarded_url = targets.first().filter(|_| !scope.sees_query_values()).map(|target| target.url.as_str());
         let reading = Reading { delivery: &delivery, payload: &payload, masked, guarded_url };
         let attempts = rows.into_iter().map(|row| reading.attempt(row)).collect::<Result<Vec<_>>>()?;
         let payload = match attempts.last() {

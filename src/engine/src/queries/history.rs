@@ -14,18 +14,20 @@ use crate::accounts::access::Scope;
 use crate::accounts::audit::{Action, AuditLog};
 use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::base::model::Delivery;
 use crate::base::paging::{self, given};
 use crate::base::retention::Retention;
 use crate::index::group_of;
 use crate::index::waiter::IndexWaiter;
 use crate::store::Store;
+use crate::store::deliveries::TargetState;
 use crate::store::index::DeliveryGroup;
 use crate::store::listing::Stretch;
 
 /// The part of a filter that picks groups.
 pub struct Criteria<'a> {
-    merchant: i64,
+    merchant: MerchantKey,
     status: Option<Status>,
     reason: Option<FailureReason>,
     event: Option<&'a str>,
@@ -236,7 +238,7 @@ impl History {
     }
 
     pub(crate) async fn delivery_views(&self, scope: &Scope, deliveries: &[Delivery]) -> Result<Vec<view::Delivery>> {
-        let mut targets: Vec<i64> = deliveries.iter().map(|delivery| delivery.target).collect();
+        let mut targets: Vec<TargetId> = deliveries.iter().map(|delivery| delivery.target).collect();
         targets.sort_unstable();
         targets.dedup();
         let events = deliveries.iter().map(|delivery| &*delivery.event).collect();
@@ -244,8 +246,8 @@ impl History {
             tokio::try_join!(self.store.targets(&targets), signed_amounts(&self.store, events))?;
         let now = self.clock.now();
         let view = |Delivery { id, event, webhook, target, progress, .. }: &Delivery| {
-            let (_, url, paused) = targets.iter().find(|(id, ..)| id == target).ok_or(Error::Corrupt("a target"))?;
-            let paused = *paused == Some(1) && progress.state == State::Pending;
+            let target = targets.iter().find(|row| row.id == *target).ok_or(Error::Corrupt("a target"))?;
+            let paused = target.state == TargetState::Paused && progress.state == State::Pending;
             Ok(view::Delivery {
                 delivery_id: *id,
                 event_id: event.id,
@@ -254,7 +256,7 @@ impl History {
                 amount_cents: event.amount,
                 signed_amount_cents: signed_amounts.get(&event.id.0).copied(),
                 webhook_id: *webhook,
-                url: scope.shown_url(url),
+                url: scope.shown_url(&target.url),
                 status: progress.state.status(),
                 failure_reason: progress.state.failure_reason(),
                 attempt_count: progress.attempts,

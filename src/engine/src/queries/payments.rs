@@ -14,6 +14,7 @@ use super::history::History;
 use super::search::TransactionSearch;
 use crate::accounts::access::Scope;
 use crate::base::error::Result;
+use crate::base::ids::GroupId;
 use crate::base::paging::{self, given};
 use crate::base::retention::Retention;
 use crate::index::search_key;
@@ -65,7 +66,7 @@ impl Payments {
         let (merchant, before) = (scope.merchant.key, paging::cursor(&filter.cursor)?.unwrap_or(i64::MAX));
         self.index.catch_up().await?;
         let groups = self.store.transaction_groups(merchant).await?;
-        let groups: Vec<i64> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
+        let groups: Vec<GroupId> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
         let mut rows = match given(&filter.search) {
             Some(text) => {
                 let mut rows = self.search.transactions_matching(Some(merchant), text, before, limit + 1).await?;

@@ -14,6 +14,7 @@ use super::search::TransactionSearch;
 use crate::accounts::access::Scope;
 use crate::base::clock::Clock;
 use crate::base::error::Result;
+use crate::base::ids::GroupId;
 use crate::base::paging;
 use crate::formats::packed;
 use crate::index::waiter::IndexWaiter;
@@ -71,7 +72,7 @@ impl Reconciliation {
         self.index.catch_up().await?;
         let stamp = self.store.index_progress().await?.stamp;
         let groups = self.store.transaction_groups(scope.merchant.key).await?;
-        let groups: Vec<i64> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
+        let groups: Vec<GroupId> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
         let changes =
             self.store.changes_in(&groups, cursor.unwrap_or_default().max((since, 0)), stamp, limit + 1).await?;
 

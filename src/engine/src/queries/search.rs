@@ -7,6 +7,7 @@ use infi_domain::text;
 
 use crate::accounts::access::Scope;
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::base::retention::Retention;
 use crate::index::search_range;
 use crate::store::Store;
@@ -31,7 +32,7 @@ impl TransactionSearch {
     }
 
     /// The one with exactly this id, else one that differs only in the space around it.
-    pub(crate) async fn transaction_of(&self, merchant: i64, id: &str) -> Result<Option<TransactionRow>> {
+    pub(crate) async fn transaction_of(&self, merchant: MerchantKey, id: &str) -> Result<Option<TransactionRow>> {
         let rows = self.store.search(0, search_range(id, Some(merchant)), i64::MAX, 100).await?;
         let alike = |row: &TransactionRow| {
             row.merchant_id == merchant && text::trimmed(&row.transaction_id) == text::trimmed(id)
@@ -42,7 +43,7 @@ impl TransactionSearch {
     /// The transaction behind an eventId or a deliveryId.
     pub(crate) async fn transaction_of_event(
         &self,
-        merchant: Option<i64>,
+        merchant: Option<MerchantKey>,
         text: &str,
     ) -> Result<Option<TransactionRow>> {
         let Some(EventId(key)) = event_meant_by(text).filter(|event| event.0 >= self.retention.horizon()) else {
@@ -60,7 +61,7 @@ impl TransactionSearch {
     /// Twice as many keys are read, as a transaction may have the same text under two of them.
     pub(crate) async fn transactions_matching(
         &self,
-        merchant: Option<i64>,
+        merchant: Option<MerchantKey>,
         text: &str,
         before: i64,
         most: usize,

@@ -7,6 +7,7 @@ use infi_domain::delivery::State;
 use infi_domain::id::{DELIVERIES_PER_EVENT, DeliveryId};
 
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::base::model::{Delivery, EventHead};
 use crate::base::retention::Retention;
 use crate::directory::Webhook;
@@ -18,8 +19,13 @@ const CANDIDATES: usize = 1000;
 
 pub struct Missing {
     pub event: Arc<EventHead>,
-    /// Its delivery to the webhook's URL, or the id for a new one.
-    pub delivery: Result<DeliveryId, DeliveryId>,
+    pub delivery: MissingDelivery,
+}
+
+/// The event's delivery to the webhook's URL.
+pub enum MissingDelivery {
+    Stored(DeliveryId),
+    ToCreate(DeliveryId),
 }
 
 pub struct MissingEvents {
@@ -33,7 +39,12 @@ impl MissingEvents {
     }
 
     /// Looks at the oldest candidates in `keys`, and moves its start past them.
-    pub async fn next_missing(&self, merchant: i64, webhook: &Webhook, keys: &mut Range<i64>) -> Result<Vec<Missing>> {
+    pub async fn next_missing(
+        &self,
+        merchant: MerchantKey,
+        webhook: &Webhook,
+        keys: &mut Range<i64>,
+    ) -> Result<Vec<Missing>> {
         let is_candidate = |group: &DeliveryGroup| {
             let is_got = group.webhook_id == webhook.id.0 && group.state == State::Success as i64;
             !is_got && webhook.categories.take(&group.event)
@@ -53,13 +64,14 @@ impl MissingEvents {
             if own.iter().any(|delivery| is_ours(delivery) && delivery.progress.state == State::Success) {
                 return None;
             }
-            let delivery = own
-                .iter()
-                .find(|delivery| delivery.target == webhook.target)
-                .map(|delivery| delivery.id)
-                .ok_or(event.id.delivery(own.len()));
-            (delivery.is_ok() || own.len() < DELIVERIES_PER_EVENT as usize)
-                .then(|| Missing { event: Arc::new(event), delivery })
+            let delivery = match own.iter().find(|delivery| delivery.target == webhook.target) {
+                Some(delivery) => MissingDelivery::Stored(delivery.id),
+                None if own.len() < DELIVERIES_PER_EVENT as usize => {
+                    MissingDelivery::ToCreate(event.id.delivery(own.len()))
+                }
+                None => return None,
+            };
+            Some(Missing { event: Arc::new(event), delivery })
         });
         Ok(missing.collect())
     }

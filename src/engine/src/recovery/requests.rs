@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use infi_domain::access::role::Right;
-use infi_domain::view::{self};
-use infi_domain::{Millis, text};
+use infi_domain::{Millis, text, view};
 
 use crate::accounts::access::Scope;
 use crate::accounts::audit::{Action, AuditLog};
 use crate::base::clock::Clock;
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::directory::Directory;
 use crate::store::Store;
 use crate::store::recoveries::RequestRow;
@@ -55,7 +55,7 @@ impl RecoveryRequests {
         Ok(self.requests_of(Some(scope.merchant.key)).await?.pop())
     }
 
-    pub(crate) async fn requests_of(&self, merchant: Option<i64>) -> Result<Vec<RecoveryRequest>> {
+    pub(crate) async fn requests_of(&self, merchant: Option<MerchantKey>) -> Result<Vec<RecoveryRequest>> {
         let mut requests = Vec::new();
         for RequestRow { merchant_id, actor, note, asked_at } in self.store.recovery_requests(merchant).await? {
             requests.push(RecoveryRequest {

@@ -11,9 +11,10 @@ use infi_domain::delivery::{Progress, State};
 use infi_domain::id::{DELIVERIES_PER_EVENT, RecoveryId};
 use tokio::time::{Instant, sleep_until};
 
-use super::missing::{Missing, MissingEvents};
+use super::missing::{Missing, MissingDelivery, MissingEvents};
 use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
+use crate::base::ids::TargetId;
 use crate::base::model::Delivery;
 use crate::base::settings::Timing;
 use crate::base::tasks::Tasks;
@@ -150,7 +151,7 @@ impl RecoveryRunner {
     }
 
     /// Tells whether the event was accepted, or `None` if it no longer needs sending from here.
-    async fn recover(&self, missing: Missing, target: i64, actor: &str) -> Result<Option<bool>> {
+    async fn recover(&self, missing: Missing, target: TargetId, actor: &str) -> Result<Option<bool>> {
         let (merchant, event) = (missing.event.merchant, missing.event.id.0);
         self.directory.refresh(&[merchant]).await?;
         let webhook =
@@ -158,12 +159,12 @@ impl RecoveryRunner {
         let webhook = webhook.ok_or(Error::Stale)?;
         let Some((_, payload)) = self.store.payloads(&[event]).await?.pop() else { return Ok(None) };
         let delivery = match missing.delivery {
-            Ok(id) => self.store.deliveries(&[id.0]).await?.pop().filter(|delivery| {
+            MissingDelivery::Stored(id) => self.store.deliveries(&[id.0]).await?.pop().filter(|delivery| {
                 // What is leased or about to be due is the dispatcher's, and would go out twice.
                 let Progress { state, lease, due_at, .. } = delivery.progress;
                 state != State::Success && lease == 0 && due_at.is_none_or(|due_at| due_at > self.clock.now() + SECOND)
             }),
-            Err(id) => {
+            MissingDelivery::ToCreate(id) => {
                 // If this attempt fails or is lost, the new delivery comes due like any other.
                 let progress = Progress::queued(self.clock.now() + self.timing.lease, 0);
                 let delivery = Delivery { id, version: 1, event: missing.event, webhook: webhook.id, target, progress };

@@ -16,6 +16,7 @@ use crate::accounts::access::Scope;
 use crate::accounts::audit::{Action, AuditLog};
 use crate::base::clock::Clock;
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::base::model::Delivery;
 use crate::base::tasks::Tasks;
 use crate::delivery::attempts::AttemptRunner;
@@ -24,7 +25,7 @@ use crate::directory::Directory;
 use crate::queries::history::History;
 use crate::store::Store;
 
-pub fn quota_name(merchant: i64, staff: bool) -> String {
+pub fn quota_name(merchant: MerchantKey, staff: bool) -> String {
     format!("resend:{merchant}:{}", if staff { "staff" } else { "merchant" })
 }
 

@@ -12,6 +12,7 @@ use crate::base::retention::Retention;
 use crate::base::settings::Timing;
 use crate::delivery::recorder::Recorder;
 use crate::formats::journal::{Change, Journal};
+use crate::store::deliveries::TargetState;
 use crate::store::{Part, Store, Writes};
 
 /// A publish may have to wait for one batch.
@@ -38,7 +39,7 @@ impl Housekeeper {
     }
 
     pub(crate) async fn tidy(&self) -> Result<()> {
-        for backlog in self.store.backlogs().await?.iter().filter(|backlog| backlog.paused.is_none()) {
+        for backlog in self.store.backlogs().await?.iter().filter(|backlog| backlog.state == TargetState::Removed) {
             self.recorder.end_orphans(backlog.target_id, usize::MAX).await?;
         }
         self.store.remove_expired_tokens_and_quotas(self.clock.now()).await?;

@@ -3,15 +3,16 @@
 use infi_domain::Millis;
 use sqlx::FromRow;
 
-use super::health::HealthRow;
+use super::health::{HEALTH_COLUMNS, HealthRow};
 use super::{Store, Tx, sql};
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 
 #[derive(FromRow)]
 pub struct Incident {
     pub webhook_id: i64,
     pub kind: String,
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub began_at: Millis,
 }
 
@@ -23,22 +24,29 @@ pub struct Mail {
     pub body: String,
 }
 
+const INCIDENT_COLUMNS: &str = "webhook_id, kind, merchant_id, began_at";
+
+const MAIL_COLUMNS: &str = "id, recipient, subject, body";
+
 impl Store {
     /// URLs with an incident since `since` that has been neither reported nor overtaken by an open one.
     pub async fn unreported(&self, kind: &str, since: Millis) -> Result<Vec<HealthRow>> {
-        sql("SELECT h.* FROM health h CROSS JOIN webhooks w WHERE h.incident_at >= $2 AND w.target_id = h.target_id
+        sql(format!("SELECT {HEALTH_COLUMNS} FROM health h CROSS JOIN webhooks w WHERE h.incident_at >= $2 AND w.target_id = h.target_id
             AND NOT EXISTS (SELECT 1 FROM incidents
-                WHERE webhook_id = w.id AND kind = $1 AND (is_open = 1 OR began_at >= h.incident_at))")
+                WHERE webhook_id = w.id AND kind = $1 AND (is_open = 1 OR began_at >= h.incident_at))"))
         .bind(kind)
         .bind(since)
         .all(self)
         .await
     }
 
-    pub async fn open_incidents(&self, merchant: Option<i64>) -> Result<Vec<Incident>> {
+    pub async fn open_incidents(&self, merchant: Option<MerchantKey>) -> Result<Vec<Incident>> {
         match merchant {
-            Some(merchant) => sql("SELECT * FROM incidents WHERE is_open = 1 AND merchant_id = $1").bind(merchant),
-            None => sql("SELECT * FROM incidents WHERE is_open = 1"),
+            Some(merchant) => {
+                sql(format!("SELECT {INCIDENT_COLUMNS} FROM incidents WHERE is_open = 1 AND merchant_id = $1"))
+                    .bind(merchant)
+            }
+            None => sql(format!("SELECT {INCIDENT_COLUMNS} FROM incidents WHERE is_open = 1")),
         }
         .all(self)
         .await
@@ -46,8 +54,10 @@ impl Store {
 
     /// The oldest mail that is due, unless an older one to the same person is still waiting.
     pub async fn next_mail(&self, now: Millis) -> Result<Option<Mail>> {
-        sql("SELECT * FROM outbox o WHERE due_at <= $1
-            AND NOT EXISTS (SELECT 1 FROM outbox WHERE recipient = o.recipient AND id < o.id) ORDER BY id LIMIT 1")
+        sql(format!(
+            "SELECT {MAIL_COLUMNS} FROM outbox o WHERE due_at <= $1
+            AND NOT EXISTS (SELECT 1 FROM outbox WHERE recipient = o.recipient AND id < o.id) ORDER BY id LIMIT 1"
+        ))
         .bind(now)
         .optional(self)
         .await
@@ -70,7 +80,8 @@ impl Tx {
     /// Opens or closes it. True for the one node that did.
     pub async fn set_incident(&mut self, incident: &Incident, open: bool) -> Result<bool> {
         let change = match open {
-            true => sql("INSERT INTO incidents VALUES ($1, $2, $3, $4, 1)
+            true => sql("INSERT INTO incidents (webhook_id, kind, merchant_id, began_at, is_open)
+                VALUES ($1, $2, $3, $4, 1)
                 ON CONFLICT (webhook_id, kind) DO UPDATE SET began_at = excluded.began_at, is_open = 1
                 WHERE incidents.is_open = 0 AND incidents.began_at < excluded.began_at"),
             false => sql("UPDATE incidents SET is_open = 0
@@ -81,7 +92,8 @@ impl Tx {
     }
 
     pub async fn add_mail(&mut self, mail: &Mail) -> Result<()> {
-        let insert = sql("INSERT INTO outbox VALUES ($1, 0, $2, $3, $4)").bind(mail.id);
+        let insert =
+            sql("INSERT INTO outbox (id, due_at, recipient, subject, body) VALUES ($1, 0, $2, $3, $4)").bind(mail.id);
         insert
             .bind(mail.recipient.as_str())
             .bind(mail.subject.as_str())

@@ -10,12 +10,13 @@ use sqlx::FromRow;
 
 use super::{Store, sql};
 use crate::base::error::{Error, Result};
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::base::model::{Delivery, EventHead};
 
 #[derive(FromRow)]
 struct EventRow {
     event_id: i64,
-    merchant_id: i64,
+    merchant_id: MerchantKey,
     name: String,
     transaction_id: String,
     amount_cents: Option<i64>,
@@ -33,7 +34,7 @@ struct DeliveryRow {
     id: i64,
     version: i64,
     webhook_id: i64,
-    target_id: i64,
+    target_id: TargetId,
     state: i64,
     attempts: i64,
     counted: i64,
@@ -83,7 +84,41 @@ pub struct AttemptRow {
     pub response_excerpt: Vec<u8>,
 }
 
+/// What the webhook that has a URL is doing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum TargetState {
+    Active,
+    Paused,
+    /// No webhook has the URL any more.
+    Removed,
+}
+
+/// From the `paused` column of an outer join to `webhooks`.
+impl From<Option<i64>> for TargetState {
+    fn from(paused: Option<i64>) -> Self {
+        match paused {
+            Some(0) => Self::Active,
+            Some(_) => Self::Paused,
+            None => Self::Removed,
+        }
+    }
+}
+
+#[derive(FromRow)]
+pub struct TargetRow {
+    pub id: TargetId,
+    pub url: String,
+    #[sqlx(rename = "paused", try_from = "Option<i64>")]
+    pub state: TargetState,
+}
+
 const EVENT: &str = "e.id AS event_id, e.merchant_id, e.name, e.transaction_id, e.amount_cents";
+
+const ATTEMPT_COLUMNS: &str = "number, started_at, duration, outcome, counted, actor, sender_version,
+    signatures, private_headers, response_headers, response_excerpt";
+
+const DELIVERY_COLUMNS: &str = "d.id, d.version, d.webhook_id, d.target_id, d.state, d.attempts, d.counted,
+    d.last_outcome, d.last_attempt_at, d.due_at, d.lease";
 
 impl Store {
     /// Oldest first.
@@ -104,17 +139,20 @@ impl Store {
     }
 
     async fn deliveries_from(&self, source: &str, ids: &[i64]) -> Result<Vec<Delivery>> {
-        let mut rows: Vec<DeliveryRow> = sql(format!("SELECT d.*, {EVENT} FROM {source}")).among(ids, self).await?;
+        let mut rows: Vec<DeliveryRow> =
+            sql(format!("SELECT {DELIVERY_COLUMNS}, {EVENT} FROM {source}")).among(ids, self).await?;
         rows.sort_unstable_by_key(|row| row.id);
         rows.into_iter().map(Delivery::try_from).collect()
     }
 
     pub async fn attempts(&self, delivery: DeliveryId) -> Result<Vec<AttemptRow>> {
-        sql("SELECT * FROM attempts WHERE delivery_id = $1 ORDER BY number").bind(delivery.0).all(self).await
+        sql(format!("SELECT {ATTEMPT_COLUMNS} FROM attempts WHERE delivery_id = $1 ORDER BY number"))
+            .bind(delivery.0)
+            .all(self)
+            .await
     }
 
-    /// `(target, url, paused)` of each. `paused` is null when no webhook has the URL.
-    pub async fn targets(&self, ids: &[i64]) -> Result<Vec<(i64, String, Option<i64>)>> {
+    pub async fn targets(&self, ids: &[TargetId]) -> Result<Vec<TargetRow>> {
         sql("SELECT t.id, t.url, w.paused FROM targets t LEFT JOIN webhooks w ON w.target_id = t.id WHERE t.id = ANY($1)")
             .among(ids, self)
             .await

@@ -7,13 +7,14 @@ use super::index::JournalRow;
 use super::snapshot::CHUNK;
 use super::{Part, Snapshot, Store, sql};
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 
 pub const TRANSACTIONS: &str = "transactions_format_1";
 
 #[derive(FromRow)]
 pub struct OldTransactionRow {
     pub id: i64,
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub changed_at: Millis,
     pub transaction_id: String,
     pub standing: Vec<u8>,

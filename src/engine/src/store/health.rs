@@ -7,11 +7,12 @@ use sqlx::FromRow;
 use super::backend::bulk::{Action, Bulk, row};
 use super::{Store, Writes, sql};
 use crate::base::error::Result;
+use crate::base::ids::{MerchantKey, TargetId};
 
 #[derive(FromRow, Default, PartialEq)]
 pub struct HealthRow {
-    pub target_id: i64,
-    pub merchant_id: i64,
+    pub target_id: TargetId,
+    pub merchant_id: MerchantKey,
     last_success_at: Option<Millis>,
     failures: i64,
     first_failure_at: Option<Millis>,
@@ -27,6 +28,9 @@ impl HealthRow {
         Health { last_success_at, failures, first_failure_at, incident_at, is_failing: self.is_failing != 0 }
     }
 }
+
+pub(super) const HEALTH_COLUMNS: &str = "h.target_id, h.merchant_id, h.last_success_at, h.failures, h.first_failure_at,
+    h.incident_at, h.is_failing, h.last_outcome, h.last_delivery";
 
 static HEALTH: Bulk = Bulk {
     table: "health",
@@ -50,7 +54,13 @@ static HEALTH: Bulk = Bulk {
 
 impl Writes {
     /// `last_failure` is an outcome's code and its delivery.
-    pub fn save_health(&mut self, target: i64, merchant: i64, health: Health, last_failure: Option<(i64, i64)>) {
+    pub fn save_health(
+        &mut self,
+        target: TargetId,
+        merchant: MerchantKey,
+        health: Health,
+        last_failure: Option<(i64, i64)>,
+    ) {
         let Health { last_success_at: success, failures, first_failure_at: since, incident_at, is_failing } = health;
         let (outcome, delivery) = last_failure.unzip();
         self.push(
@@ -72,20 +82,22 @@ pub struct TroubleRow {
 }
 
 impl Store {
-    pub async fn health_of(&self, targets: &[i64]) -> Result<Vec<HealthRow>> {
-        sql("SELECT * FROM health WHERE target_id = ANY($1)").among(targets, self).await
+    pub async fn health_of(&self, targets: &[TargetId]) -> Result<Vec<HealthRow>> {
+        sql(format!("SELECT {HEALTH_COLUMNS} FROM health h WHERE target_id = ANY($1)")).among(targets, self).await
     }
 
     /// The failing URLs that a webhook still has, by their merchant's unnotified money and then backlog.
     pub async fn worst_troubles(&self) -> Result<Vec<TroubleRow>> {
-        sql("SELECT h.*,
+        sql(format!(
+            "SELECT {HEALTH_COLUMNS},
                 (SELECT CAST(coalesce(sum(total), 0) AS BIGINT) FROM delivery_groups
                     WHERE merchant_id = h.merchant_id AND state = 0) AS backlog,
                 (SELECT CAST(coalesce(sum(CASE WHEN amount_cents < $1 THEN amount_cents ELSE $1 END), 0) AS BIGINT)
                     FROM transaction_groups
                     WHERE merchant_id = h.merchant_id AND unnotified = 1) AS unnotified_cents
             FROM health h WHERE is_failing = 1 AND EXISTS (SELECT 1 FROM webhooks WHERE target_id = h.target_id)
-            ORDER BY unnotified_cents DESC, backlog DESC, target_id LIMIT 50")
+            ORDER BY unnotified_cents DESC, backlog DESC, target_id LIMIT 50"
+        ))
         .bind(MOST_CENTS_PER_GROUP)
         .all(self)
         .await

@@ -7,6 +7,7 @@ use sqlx::FromRow;
 use super::backend::bulk::{Action, Bulk, row};
 use super::{Part, Store, Writes, sql};
 use crate::base::error::Result;
+use crate::base::ids::{GroupId, MerchantKey};
 
 #[derive(FromRow, Clone, Copy)]
 pub struct IndexProgress {
@@ -35,7 +36,7 @@ impl IndexProgress {
 
 #[derive(FromRow, Clone, PartialEq, Eq, Hash)]
 pub struct DeliveryGroup {
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub webhook_id: i64,
     pub event: String,
     pub state: i64,
@@ -52,10 +53,10 @@ pub struct JournalRow {
 }
 
 impl JournalRow {
-    pub fn new(format: i64, mut merchants: Vec<i64>, changes: Vec<u8>) -> Self {
+    pub fn new(format: i64, mut merchants: Vec<MerchantKey>, changes: Vec<u8>) -> Self {
         merchants.sort_unstable();
         merchants.dedup();
-        let merchants = merchants.iter().map(i64::to_string).collect::<Vec<_>>().join(",");
+        let merchants = merchants.iter().map(MerchantKey::to_string).collect::<Vec<_>>().join(",");
         Self { id: 0, format, merchants, changes }
     }
 
@@ -63,10 +64,12 @@ impl JournalRow {
         Self { id, ..self }
     }
 
-    pub fn merchants(&self) -> impl Iterator<Item = i64> {
-        self.merchants.split(',').flat_map(str::parse)
+    pub fn merchants(&self) -> impl Iterator<Item = MerchantKey> {
+        self.merchants.split(',').flat_map(str::parse).map(MerchantKey)
     }
 }
+
+const PROGRESS_COLUMNS: &str = "version, applied, stamp, reference_keys";
 
 static PROGRESS: Bulk = Bulk {
     table: "index_progress",
@@ -92,25 +95,25 @@ static CORRECTED_DELIVERY_GROUPS: Bulk = Bulk {
 };
 
 impl Writes {
-    pub fn count_deliveries(&mut self, id: i64, group: &DeliveryGroup, change: i64) {
+    pub fn count_deliveries(&mut self, id: GroupId, group: &DeliveryGroup, change: i64) {
         self.write_delivery_group(&DELIVERY_GROUPS, id, group, change);
     }
 
     /// Also puts right what the stored row says that the group is.
-    pub fn correct_delivery_group(&mut self, id: i64, group: &DeliveryGroup, change: i64) {
+    pub fn correct_delivery_group(&mut self, id: GroupId, group: &DeliveryGroup, change: i64) {
         self.write_delivery_group(&CORRECTED_DELIVERY_GROUPS, id, group, change);
     }
 
-    fn write_delivery_group(&mut self, bulk: &'static Bulk, id: i64, group: &DeliveryGroup, change: i64) {
+    fn write_delivery_group(&mut self, bulk: &'static Bulk, id: GroupId, group: &DeliveryGroup, change: i64) {
         let DeliveryGroup { merchant_id, webhook_id, ref event, state, last_outcome } = *group;
         self.push(bulk, row![id, merchant_id, webhook_id, event.as_str(), state, last_outcome, change]);
     }
 
-    pub fn move_delivery(&mut self, group: i64, delivery: i64, joins: bool) {
+    pub fn move_delivery(&mut self, group: GroupId, delivery: i64, joins: bool) {
         self.push(if joins { &JOINED } else { &LEFT }, row![group, delivery]);
     }
 
-    pub fn restore_delivery(&mut self, group: i64, delivery: i64) {
+    pub fn restore_delivery(&mut self, group: GroupId, delivery: i64) {
         self.push(&MISSING_FROM_GROUP, row![group, delivery]);
     }
 
@@ -121,7 +124,7 @@ impl Writes {
 
 impl Store {
     pub async fn index_progress(&self) -> Result<IndexProgress> {
-        sql("SELECT * FROM index_progress WHERE id = 1").one(self).await
+        sql(format!("SELECT {PROGRESS_COLUMNS} FROM index_progress WHERE id = 1")).one(self).await
     }
 
     /// The first and last journal rows that the index has not taken in.

@@ -11,6 +11,7 @@ use super::backend::bulk::{Action, Bulk, row};
 use super::index::JournalRow;
 use super::{Part, Store, Writes, sql};
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::base::model::{Attempt, Delivery, EventHead, IdempotencyKey};
 
 /// 64 MiB of payloads at the very most.
@@ -35,22 +36,28 @@ static NEW_EVENTS: Bulk = Bulk {
     ],
     action: Action::Insert(""),
 };
-const DELIVERY_COLUMNS: [&str; 11] = [
-    "id",
-    "version",
-    "state",
-    "attempts",
-    "counted",
-    "last_outcome",
-    "last_attempt_at",
-    "due_at",
-    "lease",
-    "webhook_id",
-    "target_id",
-];
-static NEW_DELIVERIES: Bulk = Bulk { table: "deliveries", columns: &DELIVERY_COLUMNS, action: Action::Insert("") };
-static CHANGED_DELIVERIES: Bulk =
-    Bulk { table: "deliveries", columns: DELIVERY_COLUMNS.split_at(9).0, action: Action::Replace };
+static NEW_DELIVERIES: Bulk = Bulk {
+    table: "deliveries",
+    columns: &[
+        "id",
+        "version",
+        "state",
+        "attempts",
+        "counted",
+        "last_outcome",
+        "last_attempt_at",
+        "due_at",
+        "lease",
+        "webhook_id",
+        "target_id",
+    ],
+    action: Action::Insert(""),
+};
+static CHANGED_DELIVERIES: Bulk = Bulk {
+    table: "deliveries",
+    columns: &["id", "version", "state", "attempts", "counted", "last_outcome", "last_attempt_at", "due_at", "lease"],
+    action: Action::Replace,
+};
 static NEW_ATTEMPTS: Bulk = Bulk {
     table: "attempts",
     columns: &[
@@ -78,7 +85,7 @@ static OLD_DELIVERIES: Bulk = Bulk { table: "deliveries", columns: &["id", "vers
 static OLD_ATTEMPTS: Bulk = Bulk { table: "attempts", columns: &["delivery_id"], action: Action::Delete };
 
 impl Writes {
-    pub fn assume_merchant(&mut self, merchant: i64, version: i64) {
+    pub fn assume_merchant(&mut self, merchant: MerchantKey, version: i64) {
         self.push(&MERCHANT_VERSIONS, row![merchant, version]);
     }
 
@@ -171,7 +178,7 @@ pub struct KeyedEvent {
 #[derive(FromRow)]
 pub struct ExpiredEvent {
     pub id: i64,
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub name: String,
     pub fan_out: i64,
     key_high: Option<i64>,

@@ -9,10 +9,11 @@ use super::index::DeliveryGroup;
 use super::transactions::{Totals, TransactionGroup, TransactionRow};
 use super::{Part, Store, sql};
 use crate::base::error::Result;
+use crate::base::ids::{GroupId, MerchantKey};
 
 #[derive(FromRow)]
 pub struct CountedDeliveries {
-    pub id: i64,
+    pub id: GroupId,
     #[sqlx(flatten)]
     pub group: DeliveryGroup,
     pub total: i64,
@@ -20,7 +21,7 @@ pub struct CountedDeliveries {
 
 #[derive(FromRow)]
 pub struct CountedTransactions {
-    pub id: i64,
+    pub id: GroupId,
     #[sqlx(flatten)]
     pub group: TransactionGroup,
     #[sqlx(flatten)]
@@ -55,30 +56,44 @@ const DELIVERIES: Grouped = Grouped { table: "grouped_deliveries", counted_in: S
 const TRANSACTIONS: Grouped = Grouped { table: "transactions", counted_in: Some("transaction_groups") };
 const SEARCH_KEYS: Grouped = Grouped { table: "search_keys", counted_in: None };
 
+pub(super) const DELIVERY_GROUP_COLUMNS: &str = "id, merchant_id, webhook_id, event, state, last_outcome, total";
+
+pub(super) const TRANSACTION_GROUP_COLUMNS: &str =
+    "id, merchant_id, withdrawal, status, unnotified, total, amount_cents,
+    balance_cents";
+
 impl Store {
-    pub async fn delivery_groups(&self, merchant: i64) -> Result<Vec<CountedDeliveries>> {
-        sql("SELECT * FROM delivery_groups WHERE merchant_id = $1").bind(merchant).all(self).await
+    pub async fn delivery_groups(&self, merchant: MerchantKey) -> Result<Vec<CountedDeliveries>> {
+        sql(format!("SELECT {DELIVERY_GROUP_COLUMNS} FROM delivery_groups WHERE merchant_id = $1"))
+            .bind(merchant)
+            .all(self)
+            .await
     }
 
-    pub async fn transaction_groups(&self, merchant: i64) -> Result<Vec<CountedTransactions>> {
-        sql("SELECT * FROM transaction_groups WHERE merchant_id = $1").bind(merchant).all(self).await
+    pub async fn transaction_groups(&self, merchant: MerchantKey) -> Result<Vec<CountedTransactions>> {
+        sql(format!("SELECT {TRANSACTION_GROUP_COLUMNS} FROM transaction_groups WHERE merchant_id = $1"))
+            .bind(merchant)
+            .all(self)
+            .await
     }
 
-    pub async fn transaction_groups_among(&self, ids: &[i64]) -> Result<Vec<CountedTransactions>> {
-        sql("SELECT * FROM transaction_groups WHERE id = ANY($1)").among(ids, self).await
+    pub async fn transaction_groups_among(&self, ids: &[GroupId]) -> Result<Vec<CountedTransactions>> {
+        sql(format!("SELECT {TRANSACTION_GROUP_COLUMNS} FROM transaction_groups WHERE id = ANY($1)"))
+            .among(ids, self)
+            .await
     }
 
     /// The first `most` keys in the merchant's groups that `admit` takes.
     pub async fn deliveries_in(
         &self,
-        merchant: i64,
+        merchant: MerchantKey,
         admit: impl Fn(&DeliveryGroup) -> bool,
         stretch: &Stretch,
         most: usize,
     ) -> Result<Vec<i64>> {
         loop {
             let groups = self.delivery_groups(merchant).await?;
-            let admitted: Vec<i64> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
+            let admitted: Vec<GroupId> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
             let keys = self.keys_in(DELIVERIES, &admitted, stretch, most).await?;
             // A row that has just moved into a group that didn't exist a moment ago would be missed.
             let now: i64 =
@@ -89,20 +104,20 @@ impl Store {
         }
     }
 
-    pub async fn transactions_in(&self, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
+    pub async fn transactions_in(&self, groups: &[GroupId], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
         self.keys_in(TRANSACTIONS, groups, stretch, most).await
     }
 
-    async fn keys_in(&self, table: Grouped, groups: &[i64], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
+    async fn keys_in(&self, table: Grouped, groups: &[GroupId], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
         let order = if stretch.oldest_first { "id" } else { "id DESC" };
         let text = self.merged("id", table, "id >= $2 AND id < $3", order, most);
-        sql(text).bind(groups).bind(stretch.keys.start).bind(stretch.keys.end).ids(self).await
+        sql(text).bind(groups).bind(stretch.keys.start).bind(stretch.keys.end).column(self).await
     }
 
     /// `(changed_at, key)` of the transactions that come after `after` in that order, up to the stamp `through`.
     pub async fn changes_in(
         &self,
-        groups: &[i64],
+        groups: &[GroupId],
         after: (Millis, i64),
         through: Millis,
         most: usize,
@@ -158,7 +173,9 @@ impl Store {
             self.merged("id", SEARCH_KEYS, &format!("group_id <> 0 AND {hash} AND id < $4"), "id DESC", most);
         let select = sql(format!("SELECT id FROM ({references}) by_reference UNION ALL SELECT id FROM ({ids}) by_id"));
         let groups: Vec<i64> = (1..=reference_groups).collect();
-        keys.extend(select.bind(groups.as_slice()).bind(hashes.start).bind(hashes.end).bind(before).ids(self).await?);
+        keys.extend(
+            select.bind(groups.as_slice()).bind(hashes.start).bind(hashes.end).bind(before).column::<i64>(self).await?,
+        );
         keys.sort_unstable_by_key(|key| std::cmp::Reverse(*key));
         keys.dedup();
         keys.truncate(most);
@@ -168,7 +185,7 @@ impl Store {
     /// The events of these transactions, oldest first.
     pub async fn events_of(&self, transactions: &[i64]) -> Result<Vec<i64>> {
         let later = sql("SELECT event_id FROM later_events WHERE transaction_key = ANY($1)").bind(transactions);
-        let mut events = [later.ids(self).await?.as_slice(), transactions].concat();
+        let mut events = [later.column::<i64>(self).await?.as_slice(), transactions].concat();
         events.sort_unstable();
         Ok(events)
     }

@@ -120,7 +120,10 @@ impl Store {
         if let Some((stored,)) = read().optional(self).await? {
             return Ok(stored);
         }
-        self.write(sql("INSERT INTO installation VALUES (1, $1) ON CONFLICT DO NOTHING").bind(candidate)).await?;
+        self.write(
+            sql("INSERT INTO installation (id, key_check) VALUES (1, $1) ON CONFLICT DO NOTHING").bind(candidate),
+        )
+        .await?;
         read().scalar(self).await
     }
 

@@ -5,13 +5,14 @@ use sqlx::FromRow;
 
 use super::{Store, Tx, sql};
 use crate::base::error::Result;
+use crate::base::ids::{MerchantKey, TargetId};
 
 #[derive(FromRow, Clone)]
 pub struct RecoveryRow {
     pub id: i64,
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub webhook_id: i64,
-    pub target_id: i64,
+    pub target_id: TargetId,
     pub actor: String,
     pub status: String,
     pub next_key: i64,
@@ -26,24 +27,32 @@ pub struct RecoveryRow {
 
 #[derive(FromRow)]
 pub struct RequestRow {
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub actor: String,
     pub note: String,
     pub asked_at: Millis,
 }
 
+const RECOVERY_COLUMNS: &str = "id, merchant_id, webhook_id, target_id, actor, status, next_key, end_key,
+    per_second, total, amount_cents, succeeded, failed, leased_until";
+
+const REQUEST_COLUMNS: &str = "merchant_id, actor, note, asked_at";
+
 impl Store {
     /// The newest twenty.
-    pub async fn recoveries_of(&self, merchant: i64) -> Result<Vec<RecoveryRow>> {
-        sql("SELECT * FROM recoveries WHERE merchant_id = $1 ORDER BY id DESC LIMIT 20").bind(merchant).all(self).await
+    pub async fn recoveries_of(&self, merchant: MerchantKey) -> Result<Vec<RecoveryRow>> {
+        sql(format!("SELECT {RECOVERY_COLUMNS} FROM recoveries WHERE merchant_id = $1 ORDER BY id DESC LIMIT 20"))
+            .bind(merchant)
+            .all(self)
+            .await
     }
 
     pub async fn recovery(&self, id: i64) -> Result<Option<RecoveryRow>> {
-        sql("SELECT * FROM recoveries WHERE id = $1").bind(id).optional(self).await
+        sql(format!("SELECT {RECOVERY_COLUMNS} FROM recoveries WHERE id = $1")).bind(id).optional(self).await
     }
 
     pub async fn running_recoveries(&self) -> Result<Vec<RecoveryRow>> {
-        sql("SELECT * FROM recoveries WHERE status = 'running'").all(self).await
+        sql(format!("SELECT {RECOVERY_COLUMNS} FROM recoveries WHERE status = 'running'")).all(self).await
     }
 
     /// Saves progress and moves the lease to `until`, if the lease is still `row`'s. Tells whether to go on.
@@ -61,10 +70,10 @@ impl Store {
     }
 
     /// Oldest first: one merchant's, or everyone's.
-    pub async fn recovery_requests(&self, merchant: Option<i64>) -> Result<Vec<RequestRow>> {
-        let select = sql(
-            "SELECT * FROM recovery_requests WHERE merchant_id = coalesce($1, merchant_id) ORDER BY asked_at LIMIT 100",
-        );
+    pub async fn recovery_requests(&self, merchant: Option<MerchantKey>) -> Result<Vec<RequestRow>> {
+        let select = sql(format!(
+            "SELECT {REQUEST_COLUMNS} FROM recovery_requests WHERE merchant_id = coalesce($1, merchant_id) ORDER BY asked_at LIMIT 100"
+        ));
         select.bind(merchant).all(self).await
     }
 }
@@ -88,7 +97,7 @@ impl Tx {
             amount_cents,
             ..
         } = *row;
-        let numbers = [id, merchant_id, webhook_id, target_id, next_key, end_key, per_second, total, amount_cents];
+        let numbers = [id, merchant_id.0, webhook_id, target_id.0, next_key, end_key, per_second, total, amount_cents];
         let insert = insert.bind(row.actor.as_str()).bind(row.status.as_str());
         Ok(numbers.into_iter().fold(insert, super::Sql::bind).run(self).await? == 1)
     }
@@ -103,13 +112,14 @@ impl Tx {
 
     /// A merchant has one request open. Asking again keeps its place in line.
     pub async fn request_recovery(&mut self, request: &RequestRow) -> Result<()> {
-        let upsert = sql("INSERT INTO recovery_requests VALUES ($1, $2, $3, $4)
+        let upsert = sql("INSERT INTO recovery_requests (merchant_id, actor, note, asked_at)
+            VALUES ($1, $2, $3, $4)
             ON CONFLICT (merchant_id) DO UPDATE SET actor = excluded.actor, note = excluded.note");
         let upsert = upsert.bind(request.merchant_id).bind(request.actor.as_str()).bind(request.note.as_str());
         upsert.bind(request.asked_at).run(self).await.map(drop)
     }
 
-    pub async fn close_recovery_request(&mut self, merchant: i64) -> Result<()> {
+    pub async fn close_recovery_request(&mut self, merchant: MerchantKey) -> Result<()> {
         sql("DELETE FROM recovery_requests WHERE merchant_id = $1").bind(merchant).run(self).await.map(drop)
     }
 }

@@ -8,6 +8,7 @@ use super::backend::bulk::{Action, Bulk, row};
 use super::backend::query::Value;
 use super::{Store, Writes, sql};
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 
 /// Pending, success and failed.
 pub const STATUSES: usize = 3;
@@ -19,7 +20,7 @@ pub type Counts = [i64; STATUSES + EDGES.len()];
 pub struct RollupKey {
     pub span: Millis,
     pub start: Millis,
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
 }
 
 macro_rules! counters {
@@ -79,9 +80,18 @@ impl Writes {
     }
 }
 
+pub(super) fn select_rollups(condition: &str) -> super::Sql {
+    sql(format!("SELECT {} FROM rollups WHERE {condition}", ROLLUPS.columns.join(", ")))
+}
+
 impl Store {
-    pub async fn rollups(&self, merchant: i64, span: Millis, starts: &[Millis]) -> Result<Vec<(Millis, Counts)>> {
-        let select = sql("SELECT * FROM rollups WHERE span = $1 AND start = ANY($2) AND merchant_id = $3");
+    pub async fn rollups(
+        &self,
+        merchant: MerchantKey,
+        span: Millis,
+        starts: &[Millis],
+    ) -> Result<Vec<(Millis, Counts)>> {
+        let select = select_rollups("span = $1 AND start = ANY($2) AND merchant_id = $3");
         let rows: Vec<RollupRow> = select.bind(span).bind(starts).bind(merchant).all(self).await?;
         Ok(rows.iter().map(|row| (row.key.start, row.counts())).collect())
     }

@@ -5,6 +5,7 @@ use sqlx::FromRow;
 use super::backend::bulk::{Action, Bulk, row};
 use super::{Store, Writes, sql};
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 
 /// What is wrong for as long as a change is left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,7 +31,7 @@ impl Subject {
 #[derive(FromRow)]
 pub struct SetAside {
     pub id: i64,
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub subject: String,
     pub transaction_id: Option<String>,
     pub cause: String,
@@ -40,7 +41,7 @@ pub struct SetAside {
 
 impl SetAside {
     /// With no change in it, and no id yet.
-    pub fn new(merchant_id: i64, subject: Subject, cause: String, format: i64) -> Self {
+    pub fn new(merchant_id: MerchantKey, subject: Subject, cause: String, format: i64) -> Self {
         let subject = subject.name().to_owned();
         Self { id: 0, merchant_id, subject, transaction_id: None, cause, format, changes: Vec::new() }
     }
@@ -79,12 +80,12 @@ impl Store {
         sql("SELECT count(*) FROM set_aside").scalar(self).await
     }
 
-    pub async fn lacks_anything(&self, merchant: i64) -> Result<bool> {
-        Ok(!sql("SELECT id FROM set_aside WHERE merchant_id = $1 LIMIT 1").bind(merchant).ids(self).await?.is_empty())
+    pub async fn lacks_anything(&self, merchant: MerchantKey) -> Result<bool> {
+        sql("SELECT id FROM set_aside WHERE merchant_id = $1 LIMIT 1").bind(merchant).has_row(self).await
     }
 
     /// Whether a change is missing from that transaction or, with none named, from any.
-    pub async fn lacks_money(&self, merchant: i64, transaction_id: Option<&str>) -> Result<bool> {
+    pub async fn lacks_money(&self, merchant: MerchantKey, transaction_id: Option<&str>) -> Result<bool> {
         let first = |subject: Subject, condition: &str| {
             let text = format!("SELECT id FROM set_aside WHERE merchant_id = $1 AND subject = $2 {condition} LIMIT 1");
             sql(text).bind(merchant).bind(subject.name())
@@ -96,6 +97,6 @@ impl Store {
             Some(id) => first(Subject::Transaction, "AND transaction_id = $3").bind(id),
             None => first(Subject::Transaction, ""),
         };
-        Ok(!named.ids(self).await?.is_empty() || !first(Subject::Unknown, "").ids(self).await?.is_empty())
+        Ok(named.has_row(self).await? || first(Subject::Unknown, "").has_row(self).await?)
     }
 }

@@ -8,14 +8,15 @@ use infi_domain::{DAY, HOUR, Millis};
 use sqlx::{Executor, FromRow, PgConnection, SqliteConnection};
 
 use super::backend::sqlite;
-use super::health::HealthRow;
+use super::health::{HEALTH_COLUMNS, HealthRow};
 use super::index::JournalRow;
-use super::listing::{CountedDeliveries, CountedTransactions};
+use super::listing::{CountedDeliveries, CountedTransactions, DELIVERY_GROUP_COLUMNS, TRANSACTION_GROUP_COLUMNS};
 use super::rollups::{Counts, RollupKey, RollupRow};
 use super::set_aside::{SetAside, select_set_aside};
 use super::transactions::{SearchKey, TransactionRow, select_transactions};
 use super::{Sql, Store, sql};
 use crate::base::error::Result;
+use crate::base::ids::{GroupId, MerchantKey, TargetId};
 use crate::base::model::EventHead;
 
 /// How many rows a scan reads at a time.
@@ -29,7 +30,7 @@ pub enum Snapshot {
 #[derive(FromRow)]
 pub struct StoredEvent {
     pub id: i64,
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub name: String,
     pub transaction_id: String,
     pub payload: Vec<u8>,
@@ -47,7 +48,7 @@ impl StoredEvent {
 /// A transaction with several rows, and the keys of two of them.
 #[derive(FromRow)]
 pub struct RepeatedTransaction {
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub transaction_id: String,
     pub first: i64,
     pub last: i64,
@@ -56,7 +57,7 @@ pub struct RepeatedTransaction {
 #[derive(FromRow)]
 pub struct RoutedEvent {
     pub id: i64,
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub name: String,
     pub fan_out: i64,
 }
@@ -73,7 +74,7 @@ pub struct DeliveryState {
 pub struct AttemptResult {
     pub delivery_id: i64,
     pub number: i64,
-    pub target_id: i64,
+    pub target_id: TargetId,
     pub started_at: Millis,
     pub duration: Millis,
     pub outcome: i64,
@@ -82,9 +83,10 @@ pub struct AttemptResult {
 #[derive(FromRow, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ListedDelivery {
     pub id: i64,
-    pub group_id: i64,
+    pub group_id: GroupId,
 }
 
+const ATTEMPT_COLUMNS: &str = "delivery_id, number, started_at, duration, outcome";
 const ATTEMPT_RESULTS: &str = "SELECT delivery_id, number, started_at, duration, outcome,
     coalesce((SELECT target_id FROM deliveries WHERE id = delivery_id), 0) AS target_id FROM attempts";
 
@@ -145,7 +147,7 @@ impl Snapshot {
     }
 
     /// Each merchant's key and merchantId.
-    pub async fn merchants(&mut self) -> Result<Vec<(i64, String)>> {
+    pub async fn merchants(&mut self) -> Result<Vec<(MerchantKey, String)>> {
         sql("SELECT id, public_id FROM merchants").all(self).await
     }
 
@@ -171,7 +173,7 @@ impl Snapshot {
     }
 
     pub async fn transaction_groups(&mut self) -> Result<Vec<CountedTransactions>> {
-        sql("SELECT * FROM transaction_groups").all(self).await
+        sql(format!("SELECT {TRANSACTION_GROUP_COLUMNS} FROM transaction_groups")).all(self).await
     }
 
     /// Each is a transaction's key and an event's.
@@ -228,7 +230,7 @@ impl Snapshot {
                 AND NOT EXISTS (SELECT 1 FROM linked_events l WHERE l.id = e.id)
             ORDER BY id LIMIT {CHUNK}"
         ));
-        select.bind(after).ids(self).await
+        select.bind(after).column(self).await
     }
 
     pub async fn events_after(&mut self, after: i64) -> Result<Vec<RoutedEvent>> {
@@ -249,7 +251,8 @@ impl Snapshot {
     /// Prepares `failed_attempts_after`.
     pub async fn sort_failed_attempts(&mut self) -> Result<()> {
         let select = format!(
-            "SELECT started_at AS id, failed.* FROM ({ATTEMPT_RESULTS} WHERE outcome NOT BETWEEN 200 AND 299) failed"
+            "SELECT started_at AS id, {ATTEMPT_COLUMNS}, target_id
+            FROM ({ATTEMPT_RESULTS} WHERE outcome NOT BETWEEN 200 AND 299) failed"
         );
         self.sort_by_id("failed_attempts", &select).await
     }
@@ -260,7 +263,8 @@ impl Snapshot {
         [started_at, delivery, number]: [i64; 3],
     ) -> Result<Vec<AttemptResult>> {
         let select = sql(format!(
-            "SELECT * FROM failed_attempts WHERE id >= $1 AND (id, delivery_id, number) > ($1, $2, $3)
+            "SELECT {ATTEMPT_COLUMNS}, target_id FROM failed_attempts
+            WHERE id >= $1 AND (id, delivery_id, number) > ($1, $2, $3)
             ORDER BY id, delivery_id, number LIMIT {CHUNK}"
         ));
         select.bind(started_at).bind(delivery).bind(number).all(self).await
@@ -276,17 +280,17 @@ impl Snapshot {
     }
 
     pub async fn delivery_groups(&mut self) -> Result<Vec<CountedDeliveries>> {
-        sql("SELECT * FROM delivery_groups").all(self).await
+        sql(format!("SELECT {DELIVERY_GROUP_COLUMNS} FROM delivery_groups")).all(self).await
     }
 
     /// The day's own rollups, and those of its hours.
     pub async fn rollups_of_day(&mut self, day: Millis) -> Result<Vec<(RollupKey, Counts)>> {
-        let select = sql(format!("SELECT * FROM rollups WHERE span IN ({HOUR}, {DAY}) AND start BETWEEN $1 AND $2"));
+        let select = super::rollups::select_rollups(&format!("span IN ({HOUR}, {DAY}) AND start BETWEEN $1 AND $2"));
         let rows: Vec<RollupRow> = within(select, &(day..=day + DAY - 1)).all(self).await?;
         Ok(rows.iter().map(|row| (row.key, row.counts())).collect())
     }
 
     pub async fn health(&mut self) -> Result<Vec<HealthRow>> {
-        sql("SELECT * FROM health").all(self).await
+        sql(format!("SELECT {HEALTH_COLUMNS} FROM health h")).all(self).await
     }
 }

@@ -9,7 +9,14 @@ use crate::base::error::Result;
 
 impl Store {
     pub async fn add_token(&self, hash: Vec<u8>, data: Vec<u8>, expires_at: Millis) -> Result<()> {
-        self.write(sql("INSERT INTO tokens VALUES ($1, $2, $3)").bind(hash).bind(data).bind(expires_at)).await.map(drop)
+        self.write(
+            sql("INSERT INTO tokens (hash, data, expires_at) VALUES ($1, $2, $3)")
+                .bind(hash)
+                .bind(data)
+                .bind(expires_at),
+        )
+        .await
+        .map(drop)
     }
 
     /// Never inserts, so a request still running can't revive a session that has ended.
@@ -39,7 +46,7 @@ impl Store {
     pub async fn spend(&self, name: &str, quota: Quota, now: Millis) -> Result<Result<Allowance, Millis>> {
         let mut tx = self.begin().await?;
         // The upsert locks the row, so concurrent spenders take turns.
-        let lock = sql("INSERT INTO quotas VALUES ($1, '[]', $2)
+        let lock = sql("INSERT INTO quotas (name, uses, expires_at) VALUES ($1, '[]', $2)
             ON CONFLICT (name) DO UPDATE SET expires_at = excluded.expires_at RETURNING uses");
         let uses: String = lock.bind(name).bind(now + quota.window).scalar(&mut tx).await?;
         let mut uses = serde_json::from_str(&uses)?;
@@ -57,7 +64,7 @@ impl Store {
         for table in ["tokens", "quotas"] {
             let expired = format!("FROM {table} WHERE expires_at <= $1");
             // Looking first spares an idle server a write.
-            if !sql(format!("SELECT expires_at {expired} LIMIT 1")).bind(now).ids(self).await?.is_empty() {
+            if sql(format!("SELECT expires_at {expired} LIMIT 1")).bind(now).has_row(self).await? {
                 self.write(sql(format!("DELETE {expired}")).bind(now)).await?;
             }
         }

@@ -6,12 +6,13 @@ use sqlx::FromRow;
 use super::backend::bulk::{Action, Bulk, row};
 use super::{Part, Store, Writes, sql};
 use crate::base::error::Result;
+use crate::base::ids::{GroupId, MerchantKey};
 
 #[derive(FromRow, Clone, Debug, Default, PartialEq)]
 pub struct TransactionRow {
     pub id: i64,
-    pub merchant_id: i64,
-    pub group_id: i64,
+    pub merchant_id: MerchantKey,
+    pub group_id: GroupId,
     pub changed_at: Millis,
     pub balance_cents: i64,
     pub notice: i64,
@@ -35,7 +36,7 @@ pub struct TransactionRow {
 
 #[derive(FromRow, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TransactionGroup {
-    pub merchant_id: i64,
+    pub merchant_id: MerchantKey,
     pub withdrawal: i64,
     pub status: String,
     pub unnotified: i64,
@@ -177,15 +178,15 @@ impl Writes {
         self.push(bulk, row![key.group_id, key.hash, key.id]);
     }
 
-    pub fn add_to_totals(&mut self, id: i64, group: &TransactionGroup, change: Totals) {
+    pub fn add_to_totals(&mut self, id: GroupId, group: &TransactionGroup, change: Totals) {
         self.write_totals(&ADDED_TOTALS, id, group, change);
     }
 
-    pub fn set_totals(&mut self, id: i64, group: &TransactionGroup, totals: Totals) {
+    pub fn set_totals(&mut self, id: GroupId, group: &TransactionGroup, totals: Totals) {
         self.write_totals(&SET_TOTALS, id, group, totals);
     }
 
-    fn write_totals(&mut self, bulk: &'static Bulk, id: i64, group: &TransactionGroup, totals: Totals) {
+    fn write_totals(&mut self, bulk: &'static Bulk, id: GroupId, group: &TransactionGroup, totals: Totals) {
         let TransactionGroup { merchant_id, withdrawal, ref status, unnotified } = *group;
         let Totals { total, amount_cents, balance_cents } = totals;
         self.push(
@@ -222,7 +223,7 @@ impl Store {
 
     /// Transactions still marked unnotified that have not changed since `before`.
     pub async fn forgotten_notices(&self, before: Millis) -> Result<Vec<TransactionRow>> {
-        let groups = sql("SELECT id FROM transaction_groups WHERE unnotified = 1 AND total > 0").ids(self).await?;
+        let groups = sql("SELECT id FROM transaction_groups WHERE unnotified = 1 AND total > 0").column(self).await?;
         let oldest = self.changes_in(&groups, (0, 0), before - 1, 1000).await?;
         let mut rows = self.transactions(&oldest.into_iter().map(|(_, key)| key).collect::<Vec<_>>()).await?;
         rows.retain(|row| row.changed_at < before);

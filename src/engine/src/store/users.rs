@@ -4,11 +4,12 @@ use sqlx::FromRow;
 
 use super::{Store, Tx, sql};
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 
 #[derive(FromRow, Clone)]
 pub struct UserRow {
     pub id: i64,
-    pub merchant_id: Option<i64>,
+    pub merchant_id: Option<MerchantKey>,
     pub email: String,
     pub role: String,
     pub password_hash: Option<String>,
@@ -16,20 +17,24 @@ pub struct UserRow {
     pub generation: i64,
 }
 
+const USER_COLUMNS: &str = "id, merchant_id, email, role, password_hash, totp_sealed, generation";
+
 impl Store {
     pub async fn user(&self, id: i64) -> Result<Option<UserRow>> {
-        sql("SELECT * FROM users WHERE id = $1").bind(id).optional(self).await
+        sql(format!("SELECT {USER_COLUMNS} FROM users WHERE id = $1")).bind(id).optional(self).await
     }
 
     pub async fn user_by_email(&self, email: &str) -> Result<Option<UserRow>> {
-        sql("SELECT * FROM users WHERE email = $1").bind(email).optional(self).await
+        sql(format!("SELECT {USER_COLUMNS} FROM users WHERE email = $1")).bind(email).optional(self).await
     }
 
     /// A merchant's users, or the staff.
-    pub async fn users_of(&self, merchant: Option<i64>) -> Result<Vec<UserRow>> {
+    pub async fn users_of(&self, merchant: Option<MerchantKey>) -> Result<Vec<UserRow>> {
         match merchant {
-            Some(merchant) => sql("SELECT * FROM users WHERE merchant_id = $1 ORDER BY email").bind(merchant),
-            None => sql("SELECT * FROM users WHERE merchant_id IS NULL ORDER BY email"),
+            Some(merchant) => {
+                sql(format!("SELECT {USER_COLUMNS} FROM users WHERE merchant_id = $1 ORDER BY email")).bind(merchant)
+            }
+            None => sql(format!("SELECT {USER_COLUMNS} FROM users WHERE merchant_id IS NULL ORDER BY email")),
         }
         .all(self)
         .await

@@ -19,7 +19,7 @@ use infi_domain::{format, text};
 use crate::accounts::access::Scope;
 use crate::accounts::audit::{Action, AuditLog};
 use crate::base::error::Result;
-use crate::base::ids::Ids;
+use crate::base::ids::{Ids, TargetId};
 use crate::delivery::lanes::{Lanes, Traffic};
 use crate::delivery::recorder::Recorder;
 use crate::delivery::sender::Sender;
@@ -143,7 +143,7 @@ impl Webhooks {
         let url = change.url.as_deref().ok_or_else(|| Problem::invalid("missing_field", "Falta o campo url."))?;
         let mut webhook = Webhook {
             id: WebhookId(self.ids.next()),
-            target: 0,
+            target: TargetId::default(),
             url: WebhookUrl::parse(url)?,
             categories: Categories::default(),
             description: String::new(),
@@ -218,7 +218,7 @@ impl Webhooks {
     }
 
     /// Counting a long backlog takes a while, so the transaction, which holds up publishing, ends first.
-    async fn ask_to_confirm(&self, tx: Tx, target: i64) -> Result<Problem> {
+    async fn ask_to_confirm(&self, tx: Tx, target: TargetId) -> Result<Problem> {
         drop(tx);
         let pending = self.store.pending_count(target).await?.max(1);
         let deliveries = format::plural(pending, "entrega pendente", "entregas pendentes");
@@ -245,7 +245,7 @@ impl Webhooks {
         tx.save_webhook(scope.merchant.key, self.directory.seal_webhook(webhook)?).await
     }
 
-    async fn commit_webhooks(&self, tx: Tx, scope: &Scope, left_behind: Option<i64>) -> Result<()> {
+    async fn commit_webhooks(&self, tx: Tx, scope: &Scope, left_behind: Option<TargetId>) -> Result<()> {
         tx.commit().await?;
         // The rest only saves time: versions and the pruner make it right in any case.
         let Ok(merchant) = self.directory.current(scope.merchant.key).await else { return Ok(()) };

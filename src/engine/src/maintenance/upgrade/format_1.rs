@@ -6,6 +6,7 @@ use infi_domain::wire::event::Time;
 use infi_domain::{Millis, text};
 use serde::Deserialize;
 
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::formats::journal;
 use crate::formats::transaction_row::{self, StatusAndMoney};
 
@@ -70,26 +71,26 @@ pub struct Standing {
 #[derive(Deserialize)]
 pub enum Change<'a> {
     Published {
-        merchant: i64,
+        merchant: MerchantKey,
         transaction_id: &'a str,
         is_paid_notice: bool,
         statement: Statement,
     },
     Moved {
         delivery: i64,
-        merchant: i64,
+        merchant: MerchantKey,
         webhook: i64,
         event: &'a str,
         from: Option<journal::Standing>,
         to: Option<journal::Standing>,
     },
     Notified {
-        merchant: i64,
+        merchant: MerchantKey,
         transaction_id: &'a str,
     },
     Attempted {
-        merchant: i64,
-        target: i64,
+        merchant: MerchantKey,
+        target: TargetId,
         delivery: i64,
         at: Millis,
         duration: Millis,

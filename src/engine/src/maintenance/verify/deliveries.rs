@@ -12,8 +12,9 @@ use super::health::LastSuccesses;
 use super::rollups::RollupCheck;
 use super::{Kind, Pass};
 use crate::base::error::Result;
-use crate::formats::journal::UNMATCHED;
-use crate::index::group;
+use crate::base::ids::{GroupId, MerchantKey};
+use crate::formats::journal::{Standing, UNMATCHED};
+use crate::index::{Route, group};
 use crate::store::index::DeliveryGroup;
 use crate::store::snapshot::{ListedDelivery, RoutedEvent};
 use crate::store::{Part, Writes};
@@ -31,7 +32,8 @@ impl Pass<'_> {
         self.report_progress("sorting the lists of deliveries", 0, 0);
         self.snapshot.sort_listed_deliveries().await?;
         let stored_groups = self.snapshot.delivery_groups().await?;
-        let owners: FxHashMap<i64, i64> = stored_groups.iter().map(|one| (one.id, one.group.merchant_id)).collect();
+        let owners: FxHashMap<GroupId, MerchantKey> =
+            stored_groups.iter().map(|one| (one.id, one.group.merchant_id)).collect();
         let mut tally = Tally {
             group_counts: take(&mut self.pending.group_counts),
             rollups: self.start_rollup_check().await?,
@@ -49,7 +51,7 @@ impl Pass<'_> {
             self.report_progress("checking the deliveries of events", done, total);
         }
 
-        let mut stored: FxHashMap<i64, _> =
+        let mut stored: FxHashMap<GroupId, _> =
             stored_groups.into_iter().map(|one| (one.id, (one.group, one.total))).collect();
         let mut corrections = Vec::new();
         for (group, count) in tally.group_counts {
@@ -80,7 +82,7 @@ impl Pass<'_> {
         &mut self,
         events: &[RoutedEvent],
         ids: RangeInclusive<i64>,
-        owners: &FxHashMap<i64, i64>,
+        owners: &FxHashMap<GroupId, MerchantKey>,
         tally: &mut Tally,
     ) -> Result<()> {
         let by_id: FxHashMap<i64, &RoutedEvent> = events.iter().map(|event| (event.id, event)).collect();
@@ -88,13 +90,19 @@ impl Pass<'_> {
 
         let mut members = FxHashMap::<_, Vec<i64>>::default();
         for event in events.iter().filter(|event| event.fan_out == 0 && !event.name.is_empty()) {
-            members.entry(((event.merchant_id, 0, &*event.name), UNMATCHED)).or_default().push(event.id);
+            members
+                .entry((Route { merchant: event.merchant_id, webhook: 0, event: &event.name }, UNMATCHED))
+                .or_default()
+                .push(event.id);
         }
         for delivery in self.snapshot.deliveries_within(&ids).await? {
             let Some(event) = event_of(delivery.id) else { continue };
-            let standing = (delivery.state, delivery.last_outcome);
+            let standing = Standing { state: delivery.state, last_outcome: delivery.last_outcome };
             members
-                .entry(((event.merchant_id, delivery.webhook_id, &*event.name), standing))
+                .entry((
+                    Route { merchant: event.merchant_id, webhook: delivery.webhook_id, event: &event.name },
+                    standing,
+                ))
                 .or_default()
                 .push(delivery.id);
             tally.rollups.right.moved(event.merchant_id, delivery.id, None, Some(standing));
@@ -118,7 +126,7 @@ impl Pass<'_> {
         let mut repairs = Writes::of_a_command();
         for listed in self.snapshot.listed_deliveries(&ids).await? {
             if missing.remove(&listed).is_none() && !self.pending.deliveries.contains(&listed.id) {
-                let merchant = owners.get(&listed.group_id).copied().unwrap_or(0);
+                let merchant = owners.get(&listed.group_id).copied().unwrap_or(MerchantKey::NONE);
                 self.found(
                     Kind::DeliveryList,
                     merchant,

@@ -10,10 +10,11 @@ use rustc_hash::FxHashMap;
 
 use super::Pass;
 use crate::base::error::Result;
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::store::snapshot::{AttemptResult, CHUNK};
 
 struct Replay {
-    merchant: i64,
+    merchant: MerchantKey,
     health: Health,
     last_success_ended_at: Option<Millis>,
     /// The outcome's code, and the delivery.
@@ -22,10 +23,10 @@ struct Replay {
 
 /// By target, for each that has an attempt in the history.
 #[derive(Default)]
-pub struct LastSuccesses(FxHashMap<i64, Replay>);
+pub struct LastSuccesses(FxHashMap<TargetId, Replay>);
 
 impl LastSuccesses {
-    pub fn note(&mut self, merchant: i64, attempt: &AttemptResult, outcome: Outcome) {
+    pub fn note(&mut self, merchant: MerchantKey, attempt: &AttemptResult, outcome: Outcome) {
         let unknown = Replay { merchant, health: Health::default(), last_success_ended_at: None, last_failure: None };
         let replay = self.0.entry(attempt.target_id).or_insert(unknown);
         if outcome.is_success() {

@@ -25,6 +25,7 @@ pub use self::reindex::{Reindexed, WhoIndexes};
 pub use self::report::{Differences, Kind, Report};
 use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
+use crate::base::ids::MerchantKey;
 use crate::base::progress_reporter::ProgressReporter;
 use crate::base::retention::Retention;
 use crate::index::Indexer;
@@ -46,7 +47,7 @@ struct Pass<'a> {
     mode: Mode,
     snapshot: Snapshot,
     pending: Pending,
-    merchant_ids: FxHashMap<i64, String>,
+    merchant_ids: FxHashMap<MerchantKey, String>,
     report: Report,
 }
 
@@ -99,7 +100,7 @@ impl<'a> Pass<'a> {
         Ok(self.report)
     }
 
-    fn found(&mut self, kind: Kind, merchant: i64, what: impl Display) {
+    fn found(&mut self, kind: Kind, merchant: MerchantKey, what: impl Display) {
         let merchant_ids = &self.merchant_ids;
         self.report.add(kind, merchant, || match merchant_ids.get(&merchant) {
             Some(id) => format!("{id}: {what}"),

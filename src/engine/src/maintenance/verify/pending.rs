@@ -6,8 +6,9 @@ use infi_domain::delivery::outcome::Outcome;
 use rustc_hash::FxHashSet;
 
 use crate::base::error::Result;
+use crate::base::ids::{MerchantKey, TargetId};
 use crate::formats::journal::{self, Change};
-use crate::index::{Rollups, group};
+use crate::index::{Rollups, Route, group};
 use crate::store::Snapshot;
 use crate::store::index::DeliveryGroup;
 
@@ -16,9 +17,9 @@ pub struct Pending {
     pub unindexed_events: u64,
     pub events: FxHashSet<i64>,
     /// By merchant and transactionId.
-    pub notices: HashSet<(i64, String)>,
+    pub notices: HashSet<(MerchantKey, String)>,
     pub deliveries: FxHashSet<i64>,
-    pub targets: FxHashSet<i64>,
+    pub targets: FxHashSet<TargetId>,
     /// These two start below zero by what is pending. With the whole ledger added, they are what the index should hold.
     pub group_counts: HashMap<DeliveryGroup, i64>,
     pub rollups: Rollups,
@@ -61,7 +62,8 @@ impl Pending {
                 self.rollups.moved(merchant, delivery, to, from);
                 for (standing, change) in [(to, -1), (from, 1)] {
                     if let Some(standing) = standing {
-                        *self.group_counts.entry(group((merchant, webhook, event), standing)).or_default() += change;
+                        *self.group_counts.entry(group(Route { merchant, webhook, event }, standing)).or_default() +=
+                            change;
                     }
                 }
             }

@@ -1,3 +1,4 @@
+use crate::base::ids::MerchantKey;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How many differences of one kind are described. All are counted.
@@ -44,11 +45,11 @@ pub struct Report {
     /// Webhooks whose health `reindex` changed.
     pub health_rebuilt: u64,
     pub differences: BTreeMap<Kind, Differences>,
-    pub(super) merchants_with_wrong_money: BTreeSet<i64>,
+    pub(super) merchants_with_wrong_money: BTreeSet<MerchantKey>,
 }
 
 impl Report {
-    pub(super) fn add(&mut self, kind: Kind, merchant: i64, describe: impl FnOnce() -> String) {
+    pub(super) fn add(&mut self, kind: Kind, merchant: MerchantKey, describe: impl FnOnce() -> String) {
         if matches!(kind, Kind::Balance | Kind::Transaction) {
             self.merchants_with_wrong_money.insert(merchant);
         }

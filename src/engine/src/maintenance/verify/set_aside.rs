@@ -4,6 +4,7 @@ use infi_domain::id::time_of;
 
 use super::{Kind, Pass, Report, Verifier};
 use crate::base::error::Result;
+use crate::base::ids::MerchantKey;
 use crate::formats::journal::{self, Journal};
 use crate::store::set_aside::Subject;
 use crate::store::snapshot::CHUNK;
@@ -12,7 +13,7 @@ use crate::store::{Part, Writes};
 /// A row of `set_aside` as `reindex` found it.
 pub struct Listed {
     id: i64,
-    merchant: i64,
+    merchant: MerchantKey,
     concerns_money: bool,
     /// It can't be read, and the events that it told of may have expired. Only a person can settle it.
     is_beyond_the_history: bool,

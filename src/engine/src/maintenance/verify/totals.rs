@@ -6,13 +6,14 @@ use rustc_hash::FxHashMap;
 
 use super::{Kind, Pass};
 use crate::base::error::Result;
+use crate::base::ids::{GroupId, MerchantKey};
 use crate::index::{GroupTotals, Sums};
 use crate::store::snapshot::CHUNK;
 
 impl Pass<'_> {
     pub(super) async fn check_totals(&mut self, GroupTotals(mut right): GroupTotals) -> Result<()> {
         let mut stored = FxHashMap::default();
-        let mut balances = BTreeMap::<i64, [i128; 2]>::new();
+        let mut balances = BTreeMap::<MerchantKey, [i128; 2]>::new();
         for one in self.snapshot.transaction_groups().await? {
             balances.entry(one.group.merchant_id).or_default()[0] += i128::from(one.totals.balance_cents);
             right.entry(one.id).or_insert_with(|| (one.group.clone(), Sums::default()));
@@ -37,9 +38,9 @@ impl Pass<'_> {
         let store = &self.verifier.store;
         for corrections in corrections.chunks(CHUNK) {
             self.repair_between_rounds(async |progress, writes| {
-                let ids: Vec<i64> = corrections.iter().map(|(id, ..)| *id).collect();
+                let ids: Vec<GroupId> = corrections.iter().map(|(id, ..)| *id).collect();
                 let current = store.transaction_groups_among(&ids).await?;
-                let current: FxHashMap<i64, Sums> = current.iter().map(|one| (one.id, one.totals.into())).collect();
+                let current: FxHashMap<GroupId, Sums> = current.iter().map(|one| (one.id, one.totals.into())).collect();
                 for (position, (id, group, change)) in corrections.iter().enumerate() {
                     let sums = current.get(id).copied().unwrap_or_default().plus(*change, 1);
                     sums.replace_stored(*id, group, progress.key(position), writes);

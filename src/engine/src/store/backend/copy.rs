@@ -102,7 +102,7 @@ async fn copy_table(
         .query_map([table], |row| row.try_into())?
         .collect::<rusqlite::Result<_>>()?;
     let names: Vec<&str> = columns.iter().map(|(name, _)| name.as_str()).collect();
-    let mut select = file.prepare(&format!("SELECT * FROM {table}"))?;
+    let mut select = file.prepare(&format!("SELECT {} FROM {table}", names.join(", ")))?;
     let mut rows = select.query([])?;
     loop {
         let (mut values, mut count, mut bytes) = (Vec::new(), 0, 0);

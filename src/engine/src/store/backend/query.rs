@@ -11,6 +11,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::postgres;
 use crate::base::error::Result;
+use crate::base::ids::{GroupId, MerchantKey, TargetId};
 use crate::store::{Snapshot, Store};
 
 /// A null keeps its type, which PostgreSQL needs.
@@ -44,7 +45,16 @@ values! {
     Bytes => |value| Self::Bytes(Some(value)),
     Vec<u8> => |value| Self::Bytes(Some(value.into())),
     Option<Vec<u8>> => |value| Self::Bytes(value.map(Bytes::from)),
-    &[i64] => |value| Self::Ints(value.to_vec()),
+    MerchantKey => |value| value.0.into(),
+    Option<MerchantKey> => |value| Self::Int(value.map(i64::from)),
+    TargetId => |value| value.0.into(),
+    GroupId => |value| value.0.into(),
+}
+
+impl<Id: Copy + Into<i64>> From<&[Id]> for Value {
+    fn from(ids: &[Id]) -> Self {
+        Self::Ints(ids.iter().copied().map(Into::into).collect())
+    }
 }
 
 pub enum Tx {
@@ -121,7 +131,7 @@ impl Sql {
     }
 
     /// For a statement whose last parameter is a list of keys. With no key, it spares the round trip.
-    pub async fn among<T: Row>(self, keys: &[i64], store: &Store) -> Result<Vec<T>> {
+    pub async fn among<T: Row>(self, keys: &[impl Copy + Into<i64>], store: &Store) -> Result<Vec<T>> {
         if keys.is_empty() { Ok(Vec::new()) } else { self.bind(keys).all(store).await }
     }
 
@@ -140,8 +150,15 @@ impl Sql {
         Ok(self.one::<(T,)>(link).await?.0)
     }
 
-    pub async fn ids<'a>(self, link: impl Into<Link<'a>>) -> Result<Vec<i64>> {
-        Ok(self.all::<(i64,)>(link).await?.into_iter().map(|(id,)| id).collect())
+    pub async fn column<'a, T>(self, link: impl Into<Link<'a>>) -> Result<Vec<T>>
+    where
+        (T,): Row,
+    {
+        Ok(self.all::<(T,)>(link).await?.into_iter().map(|(value,)| value).collect())
+    }
+
+    pub async fn has_row<'a>(self, link: impl Into<Link<'a>>) -> Result<bool> {
+        Ok(!self.all::<()>(link).await?.is_empty())
     }
 
     /// Tells how many rows it changed.

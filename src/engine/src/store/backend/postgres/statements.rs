@@ -37,7 +37,8 @@ pub fn insert(table: &str, columns: &[&str], values: &[Value]) -> sqlx::Result<Q
 }
 
 fn insert_text(table: &str, columns: &[&str], rows: &str) -> String {
-    format!("INSERT INTO {table} ({}) SELECT * FROM {rows}", columns.join(", "))
+    let columns = columns.join(", ");
+    format!("INSERT INTO {table} ({columns}) SELECT {columns} FROM {rows}")
 }
 
 fn text(bulk: &Bulk, rows: &str) -> String {
@@ -97,7 +98,7 @@ pub fn claim(claims: &[Claim], now: Millis, until: Millis) -> Query {
     let column = |read: fn(&Claim) -> i64| claims.iter().map(read).collect::<Vec<_>>();
     sqlx::query(AssertSqlSafe(text))
         .bind(until)
-        .bind(column(|claim| claim.target))
+        .bind(column(|claim| claim.target.0))
         .bind(column(|claim| claim.due_from))
         .bind(column(|claim| claim.most as i64))
         .bind(now)

@@ -61,9 +61,13 @@ impl Sqlite {
             ledger: File::open(
                 &ledger,
                 6,
-                KeyTable { name: "idempotency_keys", unique: Some(["key_high", "key_low"]) },
+                KeyTable { name: "idempotency_keys", columns: ["key_high", "key_low", "event_id"], is_unique: true },
             )?,
-            index: File::open(&index, 8, KeyTable { name: "search_keys", unique: None })?,
+            index: File::open(
+                &index,
+                8,
+                KeyTable { name: "search_keys", columns: ["group_id", "hash", "id"], is_unique: false },
+            )?,
             folder: folder.to_owned(),
         })
     }

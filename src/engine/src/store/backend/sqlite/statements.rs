@@ -77,7 +77,7 @@ pub fn claim(connection: &mut Connection, claims: &[Claim], now: Millis, until: 
             "SELECT id FROM deliveries WHERE target_id = ? AND due_at BETWEEN ? AND ? ORDER BY due_at, id",
         )?;
         for claim in claims {
-            for id in due.query_map((claim.target, claim.due_from, now), |row| row.get(0))?.take(claim.most) {
+            for id in due.query_map((claim.target.0, claim.due_from, now), |row| row.get(0))?.take(claim.most) {
                 claimed.push(id?);
             }
         }

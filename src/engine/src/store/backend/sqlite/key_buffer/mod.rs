@@ -32,8 +32,9 @@ const FIRST: Key = [i64::MIN; 3];
 #[derive(Clone, Copy)]
 pub struct KeyTable {
     pub name: &'static str,
-    /// The first two columns, if no two rows may share them.
-    pub unique: Option<[&'static str; 2]>,
+    pub columns: [&'static str; 3],
+    /// Whether no two rows may share the first two columns.
+    pub is_unique: bool,
 }
 
 pub struct KeyBuffer {
@@ -192,7 +193,7 @@ impl KeyBuffer {
 
     /// Stands in for the table's primary key.
     fn refuse_repeats(&self, tx: &Connection, added: &[Key]) -> Result<()> {
-        let KeyTable { name: table, unique: Some([first, second]) } = self.table else { return Ok(()) };
+        let KeyTable { name: table, columns: [first, second, _], is_unique: true } = self.table else { return Ok(()) };
         let mut stored = tx.prepare_cached(&format!("SELECT 1 FROM {table} WHERE {first} = ? AND {second} = ?"))?;
         let held = self.keys.read();
         for &[a, b, _] in added {
@@ -208,7 +209,9 @@ impl KeyBuffer {
         let mut moved: Vec<Key> = self.keys.read().range(sweep.from..).take(most + 1).copied().collect();
         sweep.go_to(moved.get(most).copied());
         moved.truncate(most);
-        let mut insert = tx.prepare_cached(&format!("INSERT OR IGNORE INTO {} VALUES (?, ?, ?)", self.table.name))?;
+        let columns = self.table.columns.join(", ");
+        let mut insert =
+            tx.prepare_cached(&format!("INSERT OR IGNORE INTO {} ({columns}) VALUES (?, ?, ?)", self.table.name))?;
         for key in &moved {
             insert.execute(*key)?;
         }

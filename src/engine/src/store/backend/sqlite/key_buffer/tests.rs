@@ -5,7 +5,7 @@ use super::*;
 use crate::store::backend::bulk::row;
 use crate::store::backend::sqlite::statements;
 
-const TABLE: KeyTable = KeyTable { name: "keys", unique: Some(["high", "low"]) };
+const TABLE: KeyTable = KeyTable { name: "keys", columns: ["high", "low", "id"], is_unique: true };
 static INSERTS: Bulk = Bulk { table: "keys", columns: &["high", "low", "id"], action: Action::Insert("") };
 static DELETES: Bulk = Bulk { action: Action::Delete, ..INSERTS };
 /// Its foreign key is checked only by the commit itself.
