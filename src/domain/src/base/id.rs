@@ -62,7 +62,14 @@ macro_rules! ids {
     ($($name:ident $prefix:literal),*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(value_type = String))]
+        #[cfg_attr(feature = "sql", derive(sqlx::Type), sqlx(transparent, no_pg_array))]
         pub struct $name(pub i64);
+
+        impl From<$name> for i64 {
+            fn from(id: $name) -> Self {
+                id.0
+            }
+        }
 
         impl $name {
             pub fn created_at(self) -> Millis {

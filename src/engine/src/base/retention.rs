@@ -20,4 +20,9 @@ impl Retention {
     pub fn horizon(&self) -> i64 {
         first_key_at(self.clock.now() - self.span + 1)
     }
+
+    /// Whether an event or a delivery is still in the history.
+    pub fn keeps(&self, id: impl Into<i64>) -> bool {
+        id.into() >= self.horizon()
+    }
 }

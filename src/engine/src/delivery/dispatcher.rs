@@ -3,9 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
-use infi_domain::id::DeliveryId;
-use rustc_hash::FxHashMap;
+use infi_domain::id::EventId;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::attempts::AttemptRunner;
@@ -129,18 +127,17 @@ impl Dispatcher {
         let ids = self.store.claim(&claims, now, leased_until).await?;
 
         let merchants: Vec<MerchantKey> = claims.iter().map(|claim| claim.merchant).collect();
-        let events: Vec<i64> = ids.iter().map(|id| DeliveryId(*id).event().0).collect();
+        let events: Vec<EventId> = ids.iter().map(|id| id.event()).collect();
         let (deliveries, payloads, next_due, ()) = tokio::try_join!(
             self.store.deliveries(&ids),
             self.store.payloads(&events),
             self.store.next_due(&claims),
             self.directory.refresh(&merchants),
         )?;
-        let payloads: FxHashMap<i64, Bytes> = payloads.into_iter().map(|(id, payload)| (id, payload.into())).collect();
         // After a long stall, the row just read may already be under another node's lease.
         for delivery in deliveries.into_iter().filter(|delivery| delivery.progress.due_at == Some(leased_until)) {
             let merchant = self.directory.cached(delivery.event.merchant).await?;
-            match (merchant.webhook_at(delivery.target), payloads.get(&delivery.event.id.0)) {
+            match (merchant.webhook_at(delivery.target), payloads.get(&delivery.event.id)) {
                 (None, _) => self.attempts.end_without_url(delivery),
                 (Some(webhook), Some(payload)) if !webhook.paused => {
                     let slot = self.lanes.slot_for_claimed(merchant.key, delivery.target, traffic);

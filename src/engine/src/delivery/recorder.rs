@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use infi_domain::Millis;
 use infi_domain::delivery::{Progress, State};
+use infi_domain::id::DeliveryId;
 use infi_domain::problem::Problem;
 use infi_domain::webhook::category::PAID;
 use rustc_hash::FxHashMap;
@@ -92,15 +93,15 @@ impl Plan {
     fn new(amending: &[Amending], schedule: &[Millis]) -> Result<Self> {
         let mut plan = Self::default();
         // Several amendments may meet one delivery. They apply in turn, to the newest copy among them.
-        let mut changed: FxHashMap<i64, (&Delivery, Progress)> = FxHashMap::default();
+        let mut changed: FxHashMap<DeliveryId, (&Delivery, Progress)> = FxHashMap::default();
         for Amending { delivery, .. } in amending {
-            let newest = changed.entry(delivery.id.0).or_insert((delivery, delivery.progress));
+            let newest = changed.entry(delivery.id).or_insert((delivery, delivery.progress));
             if newest.0.version < delivery.version {
                 *newest = (delivery, delivery.progress);
             }
         }
         for Amending { delivery, amendment, .. } in amending {
-            let Some((_, progress)) = changed.get_mut(&delivery.id.0) else { continue };
+            let Some((_, progress)) = changed.get_mut(&delivery.id) else { continue };
             *progress = match amendment {
                 Amendment::UrlRemoved => progress.without_url(),
                 Amendment::Released(lease) => progress.released(*lease, delivery.id.created_at()),
@@ -204,7 +205,7 @@ impl Recorder {
 
     /// Brings each amendment's copy up to date, and drops those already stored or whose delivery was purged.
     async fn reread(&self, amending: &mut Vec<Amending>) -> Result<()> {
-        let ids: Vec<i64> = amending.iter().map(|one| one.delivery.id.0).collect();
+        let ids: Vec<DeliveryId> = amending.iter().map(|one| one.delivery.id).collect();
         let stored: FxHashMap<_, _> = self.store.deliveries(&ids).await?.into_iter().map(|row| (row.id, row)).collect();
         let mut wanted = Vec::with_capacity(amending.len());
         for one in amending.iter() {

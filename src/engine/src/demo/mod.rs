@@ -5,6 +5,7 @@ use std::sync::Arc;
 use infi_domain::Millis;
 use infi_domain::delivery::Trigger;
 use infi_domain::delivery::outcome::Outcome;
+use infi_domain::id::EventId;
 use infi_domain::problem::Problem;
 use infi_domain::webhook::signature::Secret;
 
@@ -65,8 +66,8 @@ impl DemoControls {
     ) -> Result<()> {
         let payloads: Vec<_> = events.iter().map(|(_, event)| event.payload.clone()).collect();
         let backdated = events.into_iter().map(|(at, event)| Submission { stored_as_of: Some(at), ..event });
-        let ids: Vec<i64> =
-            self.publisher.publish(backdated.collect()).await?.iter().map(|receipt| receipt.event_id.0).collect();
+        let ids: Vec<EventId> =
+            self.publisher.publish(backdated.collect()).await?.iter().map(|receipt| receipt.event_id).collect();
         let payloads: rustc_hash::FxHashMap<_, _> = ids.iter().copied().zip(payloads).collect();
 
         let mut attempts = Vec::new();
@@ -74,7 +75,7 @@ impl DemoControls {
             let merchant = self.directory.cached(delivery.event.merchant).await?;
             let Some(webhook) = merchant.webhook_at(delivery.target).cloned() else { continue };
             let mut progress = delivery.progress;
-            let parcel = Parcel { payload: payloads[&delivery.event.id.0].clone(), delivery, webhook };
+            let parcel = Parcel { payload: payloads[&delivery.event.id].clone(), delivery, webhook };
             while let Some(at) = progress.due_at.filter(|due_at| *due_at < self.clock.now()) {
                 let (outcome, duration, body) = server(parcel.webhook.url.address.as_str(), at);
                 let headers = if body.is_empty() { "" } else { "content-type: application/json\n" };

@@ -6,6 +6,7 @@
 use infi_domain::Millis;
 use infi_domain::delivery::Progress;
 use infi_domain::delivery::outcome::Outcome;
+use infi_domain::id::EventId;
 use infi_domain::money::Statement;
 use infi_domain::webhook::category::PAID;
 use serde::{Deserialize, Serialize};
@@ -134,12 +135,12 @@ impl Journal {
     }
 
     /// Lists an event that matched no webhook, for a recovery to find, or with `exists` false takes it out.
-    pub fn unmatched(&mut self, merchant: MerchantKey, id: i64, event: &str, exists: bool) -> Result<()> {
+    pub fn unmatched(&mut self, merchant: MerchantKey, id: EventId, event: &str, exists: bool) -> Result<()> {
         let (from, to) = ((!exists).then_some(UNMATCHED), exists.then_some(UNMATCHED));
         if event.is_empty() {
             Ok(())
         } else {
-            self.note(&Change::Moved { delivery: id, merchant, webhook: 0, event, from, to })
+            self.note(&Change::Moved { delivery: id.0, merchant, webhook: 0, event, from, to })
         }
     }
 

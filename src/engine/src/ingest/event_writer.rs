@@ -176,7 +176,7 @@ impl Plan {
             }
         }
         if receipt.deliveries == 0 {
-            self.journal.unmatched(merchant.key, event.id.0, &event.name, true)?;
+            self.journal.unmatched(merchant.key, event.id, &event.name, true)?;
         }
         self.created += u64::from(!event.name.is_empty());
         self.writes.add_event(&event, submission.payload.clone(), submission.key, receipt.deliveries);

@@ -14,6 +14,7 @@ use super::submission::Submission;
 use crate::base::error::Result;
 use crate::base::model::IdempotencyKey;
 use crate::base::retention::Retention;
+use crate::store::ledger::TakenKey;
 use crate::store::{Part, Store, Writes};
 
 /// Events already accepted under an idempotency key.
@@ -59,17 +60,15 @@ impl IdempotencyKeys {
         let keys: Vec<_> = batch.iter().flat_map(|one| &one.submissions).filter_map(|one| one.key).collect();
         let (mut earlier, mut expired) = (Earlier::default(), Writes::default());
         let taken = self.store.keys_taken(&keys).await?;
-        let kept: Vec<i64> =
-            taken.iter().map(|(_, event)| *event).filter(|event| *event >= self.retention.horizon()).collect();
-        let events: FxHashMap<i64, (Bytes, Receipt)> = (self.store.keyed_events(&kept).await?.into_iter())
-            .map(|event| {
-                (event.id, (event.payload.into(), Receipt { event_id: EventId(event.id), deliveries: event.fan_out }))
-            })
+        let kept: Vec<EventId> =
+            taken.iter().map(|taken| taken.event).filter(|event| self.retention.keeps(*event)).collect();
+        let events: FxHashMap<EventId, (Bytes, Receipt)> = (self.store.keyed_events(&kept).await?.into_iter())
+            .map(|event| (event.id, (event.payload.into(), Receipt { event_id: event.id, deliveries: event.fan_out })))
             .collect();
-        for (key, event) in taken {
+        for TakenKey { key, event } in taken {
             match events.get(&event) {
                 Some(first) => drop(earlier.0.insert(key, first.clone())),
-                None => expired.release_key(key, EventId(event)),
+                None => expired.release_key(key, event),
             }
         }
         if !expired.is_empty() {
@@ -83,8 +82,8 @@ impl IdempotencyKeys {
     pub(crate) async fn repeat_under(&self, key: IdempotencyKey, body: &[u8]) -> Result<Option<Event>> {
         let Ok(event) = Event::parse_repeat(body) else { return Ok(None) };
         let mut taken = self.store.keys_taken(&[key]).await?;
-        taken.retain(|(other, stored)| *other == key && *stored >= self.retention.horizon());
-        let stored = self.store.payloads(&taken.iter().map(|(_, stored)| *stored).collect::<Vec<_>>()).await?;
-        Ok(stored.iter().any(|(_, payload)| *payload == event.payload.as_bytes()).then_some(event))
+        taken.retain(|taken| taken.key == key && self.retention.keeps(taken.event));
+        let stored = self.store.payloads(&taken.iter().map(|taken| taken.event).collect::<Vec<_>>()).await?;
+        Ok(stored.values().any(|payload| *payload == event.payload.as_bytes()).then_some(event))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use infi_domain::id::EventId;
 use infi_domain::money::{Source, Statement, Transaction};
 use infi_domain::webhook::category::PAID;
 use infi_domain::wire::event::stored_statement;
@@ -14,18 +15,18 @@ use crate::formats::packed;
 use crate::index::search_key;
 use crate::store::{EVENTS_PER_READ, Store};
 
-/// By the event's key. One that tells of no money is left out.
-pub async fn signed_amounts(store: &Store, events: Vec<&EventHead>) -> Result<FxHashMap<i64, i64>> {
+/// An event that tells of no money is left out.
+pub async fn signed_amounts(store: &Store, events: Vec<&EventHead>) -> Result<FxHashMap<EventId, i64>> {
     // Most are payments, whose payloads need not be read.
     let (payments, others): (Vec<_>, Vec<_>) = events.into_iter().partition(|event| event.name == PAID);
-    let mut amounts: FxHashMap<_, _> = payments.iter().filter_map(|event| Some((event.id.0, event.amount?))).collect();
-    let others: BTreeMap<i64, &EventHead> = others.into_iter().map(|event| (event.id.0, event)).collect();
+    let mut amounts: FxHashMap<_, _> = payments.iter().filter_map(|event| Some((event.id, event.amount?))).collect();
+    let others: BTreeMap<EventId, &EventHead> = others.into_iter().map(|event| (event.id, event)).collect();
 
     let mut refunds = BTreeMap::<(MerchantKey, &str), Vec<Statement>>::new();
     for ids in Vec::from_iter(others.keys().copied()).chunks(EVENTS_PER_READ) {
         for (id, payload) in store.payloads(ids).await? {
             let event = others[&id];
-            let Ok(statement) = stored_statement(id, &event.name, &payload) else { continue };
+            let Ok(statement) = stored_statement(id.0, &event.name, &payload) else { continue };
             if statement.source == Source::Refund {
                 refunds.entry((event.merchant, &event.transaction_id)).or_default().push(statement);
             } else {
@@ -43,7 +44,7 @@ pub async fn signed_amounts(store: &Store, events: Vec<&EventHead>) -> Result<Fx
         // The index may not have these yet.
         let Some(transaction) = Transaction::new([known, statements.clone()].concat()) else { continue };
         for statement in &statements {
-            amounts.extend(transaction.summary().returned_by(statement).map(|cents| (statement.event, cents)));
+            amounts.extend(transaction.summary().returned_by(statement).map(|cents| (EventId(statement.event), cents)));
         }
     }
     Ok(amounts)

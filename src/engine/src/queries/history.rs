@@ -137,8 +137,7 @@ impl History {
 
     /// Those of the first hundred `ids` that are in this merchant's history, in the order given.
     pub(crate) async fn own_deliveries(&self, scope: &Scope, ids: &[DeliveryId]) -> Result<Vec<Delivery>> {
-        let keys: Vec<i64> =
-            ids.iter().take(100).map(|id| id.0).filter(|key| *key >= self.retention.horizon()).collect();
+        let keys: Vec<DeliveryId> = ids.iter().take(100).copied().filter(|id| self.retention.keeps(*id)).collect();
         let mut deliveries = self.store.deliveries(&keys).await?;
         deliveries.retain(|delivery| delivery.event.merchant == scope.merchant.key);
         deliveries.sort_by_key(|delivery| ids.iter().position(|id| *id == delivery.id));
@@ -151,8 +150,8 @@ impl History {
     }
 
     pub(crate) async fn payload(&self, delivery: &Delivery) -> Result<String> {
-        let (_, payload) = self.store.payloads(&[delivery.event.id.0]).await?.pop().ok_or_else(delivery_not_found)?;
-        String::from_utf8(payload).map_err(|_| Error::Corrupt("a payload"))
+        let payload = self.store.payload(delivery.event.id).await?.ok_or_else(delivery_not_found)?;
+        String::from_utf8(payload.into()).map_err(|_| Error::Corrupt("a payload"))
     }
 
     /// How many deliveries are waiting for an attempt.
@@ -174,10 +173,10 @@ impl History {
     }
 
     /// The events that all of the filter's ids point to, oldest first. `None` when it has no id.
-    async fn events_searched(&self, scope: &Scope, filter: &DeliveryFilter) -> Result<Option<Vec<i64>>> {
+    async fn events_searched(&self, scope: &Scope, filter: &DeliveryFilter) -> Result<Option<Vec<EventId>>> {
         let mut matches = Vec::new();
         if let Some(id) = given(&filter.event_id) {
-            matches.push(id.parse().map(|EventId(key)| key).into_iter().collect());
+            matches.push(id.parse().into_iter().collect());
         }
         if given(&filter.transaction_id).is_some() {
             let found = self.search.transaction_named(scope, &filter.transaction_id).await?;
@@ -187,7 +186,7 @@ impl History {
             let found =
                 self.search.transactions_matching(Some(scope.merchant.key), text, i64::MAX, MOST_MATCHES).await?;
             let mut events = self.store.events_of(&found.iter().map(|row| row.id).collect::<Vec<_>>()).await?;
-            events.extend(event_meant_by(text).map(|event| event.0));
+            events.extend(event_meant_by(text));
             events.sort_unstable();
             events.dedup();
             matches.push(events);
@@ -197,12 +196,12 @@ impl History {
 
     async fn deliveries_among(
         &self,
-        mut events: Vec<i64>,
+        mut events: Vec<EventId>,
         criteria: &Criteria<'_>,
         stretch: &Stretch,
         most: usize,
     ) -> Result<Vec<Delivery>> {
-        events.retain(|event| (DeliveryId(stretch.keys.start).event().0..stretch.keys.end).contains(event));
+        events.retain(|event| (DeliveryId(stretch.keys.start).event().0..stretch.keys.end).contains(&event.0));
         if !stretch.oldest_first {
             events.reverse();
         }
@@ -230,7 +229,7 @@ impl History {
                 self.store.deliveries_in(criteria.merchant, |group| criteria.admit(group), &stretch, most).await?;
             found.extend(fitting(self.store.deliveries(&ids).await?, criteria, &stretch));
             match ids.last() {
-                Some(last) if ids.len() == most => stretch.pass(*last),
+                Some(last) if ids.len() == most => stretch.pass(last.0),
                 _ => break,
             }
         }
@@ -254,7 +253,7 @@ impl History {
                 event: event.name.clone(),
                 transaction_id: event.transaction_id.clone(),
                 amount_cents: event.amount,
-                signed_amount_cents: signed_amounts.get(&event.id.0).copied(),
+                signed_amount_cents: signed_amounts.get(&event.id).copied(),
                 webhook_id: *webhook,
                 url: scope.shown_url(&target.url),
                 status: progress.state.status(),

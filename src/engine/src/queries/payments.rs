@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use infi_domain::HIDDEN;
 use infi_domain::access::mask;
-use infi_domain::id::time_of;
+use infi_domain::id::{EventId, time_of};
 use infi_domain::money::party::Parties;
 use infi_domain::problem::Problem;
 use infi_domain::view::{self, Page, TransactionFilter};
-use rustc_hash::FxHashMap;
 
 use super::history::History;
 use super::search::TransactionSearch;
@@ -113,7 +112,7 @@ impl Payments {
             refunds.map(|refund| view::Refund { amount_cents: refund.cents, end_to_end_id: refund.end_to_end_id });
         let mut events = self.store.events_of(&[row.id]).await?;
         events.drain(..events.len().saturating_sub(EVENTS_SHOWN));
-        events.retain(|event| *event >= self.retention.horizon());
+        events.retain(|event| self.retention.keeps(*event));
         let (events, deliveries, mut views) = tokio::try_join!(
             self.store.events(&events),
             async { self.history.delivery_views(scope, &self.store.deliveries_of(&events).await?).await },
@@ -167,10 +166,10 @@ impl Payments {
     /// One for each row, from the payloads that are still in the history.
     async fn parties_of(&self, rows: &[TransactionRow]) -> Result<Vec<Parties>> {
         let events = rows.iter().map(|row| Ok(row.summary()?.party_events)).collect::<Result<Vec<_>>>()?;
-        let horizon = self.retention.horizon();
-        let kept: Vec<i64> = events.iter().flatten().copied().filter(|event| *event >= horizon).collect();
-        let payloads: FxHashMap<i64, Vec<u8>> = self.store.payloads(&kept).await?.into_iter().collect();
-        let payload = |event: &i64| str::from_utf8(payloads.get(event)?).ok();
+        let kept: Vec<EventId> =
+            events.iter().flatten().copied().map(EventId).filter(|event| self.retention.keeps(*event)).collect();
+        let payloads = self.store.payloads(&kept).await?;
+        let payload = |event: &i64| str::from_utf8(payloads.get(&EventId(*event))?).ok();
         Ok(events.iter().map(|events| Parties::of_payloads(events.iter().filter_map(payload))).collect())
     }
 }

@@ -46,11 +46,11 @@ impl TransactionSearch {
         merchant: Option<MerchantKey>,
         text: &str,
     ) -> Result<Option<TransactionRow>> {
-        let Some(EventId(key)) = event_meant_by(text).filter(|event| event.0 >= self.retention.horizon()) else {
+        let Some(event) = event_meant_by(text).filter(|event| self.retention.keeps(*event)) else {
             return Ok(None);
         };
         let event =
-            self.store.events(&[key]).await?.pop().filter(|event| merchant.is_none_or(|own| own == event.merchant));
+            self.store.events(&[event]).await?.pop().filter(|event| merchant.is_none_or(|own| own == event.merchant));
         match event {
             Some(event) => self.transaction_of(event.merchant, &event.transaction_id).await,
             None => Ok(None),

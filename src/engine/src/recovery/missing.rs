@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use infi_domain::delivery::State;
-use infi_domain::id::{DELIVERIES_PER_EVENT, DeliveryId};
+use infi_domain::id::{DELIVERIES_PER_EVENT, DeliveryId, EventId};
 
 use crate::base::error::Result;
 use crate::base::ids::MerchantKey;
@@ -51,9 +51,9 @@ impl MissingEvents {
         };
         let stretch = Stretch { keys: keys.start.max(self.retention.horizon())..keys.end, oldest_first: true };
         let candidates = self.store.deliveries_in(merchant, is_candidate, &stretch, CANDIDATES).await?;
-        let mut events: Vec<i64> = candidates.into_iter().map(|id| DeliveryId(id).event().0).collect();
+        let mut events: Vec<EventId> = candidates.into_iter().map(DeliveryId::event).collect();
         events.dedup();
-        keys.start = events.last().map_or(keys.end, |last| last + DELIVERIES_PER_EVENT);
+        keys.start = events.last().map_or(keys.end, |last| last.0 + DELIVERIES_PER_EVENT);
 
         let (events, deliveries) = tokio::try_join!(self.store.events(&events), self.store.deliveries_of(&events))?;
         let mut rest = deliveries.as_slice();

@@ -152,14 +152,14 @@ impl RecoveryRunner {
 
     /// Tells whether the event was accepted, or `None` if it no longer needs sending from here.
     async fn recover(&self, missing: Missing, target: TargetId, actor: &str) -> Result<Option<bool>> {
-        let (merchant, event) = (missing.event.merchant, missing.event.id.0);
+        let (merchant, event) = (missing.event.merchant, missing.event.id);
         self.directory.refresh(&[merchant]).await?;
         let webhook =
             self.directory.cached(merchant).await?.webhook_at(target).filter(|webhook| !webhook.paused).cloned();
         let webhook = webhook.ok_or(Error::Stale)?;
-        let Some((_, payload)) = self.store.payloads(&[event]).await?.pop() else { return Ok(None) };
+        let Some(payload) = self.store.payload(event).await? else { return Ok(None) };
         let delivery = match missing.delivery {
-            MissingDelivery::Stored(id) => self.store.deliveries(&[id.0]).await?.pop().filter(|delivery| {
+            MissingDelivery::Stored(id) => self.store.deliveries(&[id]).await?.pop().filter(|delivery| {
                 // What is leased or about to be due is the dispatcher's, and would go out twice.
                 let Progress { state, lease, due_at, .. } = delivery.progress;
                 state != State::Success && lease == 0 && due_at.is_none_or(|due_at| due_at > self.clock.now() + SECOND)
@@ -177,11 +177,6 @@ impl RecoveryRunner {
             }
         };
         let Some(delivery) = delivery else { return Ok(None) };
-        Ok(Some(
-            self.attempts
-                .send_by_hand(Parcel { delivery, webhook, payload: payload.into() }, actor)
-                .await?
-                .is_success(),
-        ))
+        Ok(Some(self.attempts.send_by_hand(Parcel { delivery, webhook, payload }, actor).await?.is_success()))
     }
 }

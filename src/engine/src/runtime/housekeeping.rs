@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use infi_domain::id::time_of;
+use infi_domain::id::{EventId, time_of};
 use tokio::time::{Instant, sleep};
 
 use crate::base::clock::Clock;
@@ -62,7 +62,7 @@ impl Housekeeper {
         loop {
             let started = Instant::now();
             let events = self.store.expired_events(from, horizon, EVENTS_PER_BATCH).await?;
-            let ids: Vec<i64> = events.iter().map(|event| event.id).collect();
+            let ids: Vec<EventId> = events.iter().map(|event| event.id).collect();
             let Some(last) = ids.last() else { return Ok(()) };
             let (mut writes, mut journal) = (Writes::default(), Journal::default());
             for delivery in self.store.deliveries_of(&ids).await? {
@@ -81,7 +81,7 @@ impl Housekeeper {
                 Err(crate::Error::Stale) => return Ok(()),
                 committed => committed?,
             }
-            from = last + 1;
+            from = last.0 + 1;
             // Live traffic keeps seven eighths of the time, unless it is so heavy that the purge would fall behind.
             sleep(LONGEST_PAUSE.min(started.elapsed() * 7)).await;
         }

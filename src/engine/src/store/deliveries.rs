@@ -15,7 +15,7 @@ use crate::base::model::{Delivery, EventHead};
 
 #[derive(FromRow)]
 struct EventRow {
-    event_id: i64,
+    event_id: EventId,
     merchant_id: MerchantKey,
     name: String,
     transaction_id: String,
@@ -25,15 +25,15 @@ struct EventRow {
 impl From<EventRow> for EventHead {
     fn from(row: EventRow) -> Self {
         let EventRow { event_id, merchant_id: merchant, name, transaction_id, amount_cents: amount } = row;
-        Self { id: EventId(event_id), merchant, name, transaction_id, amount }
+        Self { id: event_id, merchant, name, transaction_id, amount }
     }
 }
 
 #[derive(FromRow)]
 struct DeliveryRow {
-    id: i64,
+    id: DeliveryId,
     version: i64,
-    webhook_id: i64,
+    webhook_id: WebhookId,
     target_id: TargetId,
     state: i64,
     attempts: i64,
@@ -51,9 +51,9 @@ impl TryFrom<DeliveryRow> for Delivery {
 
     fn try_from(row: DeliveryRow) -> Result<Self> {
         Ok(Self {
-            id: DeliveryId(row.id),
+            id: row.id,
             version: row.version,
-            webhook: WebhookId(row.webhook_id),
+            webhook: row.webhook_id,
             target: row.target_id,
             event: Arc::new(row.event.into()),
             progress: Progress {
@@ -122,23 +122,23 @@ const DELIVERY_COLUMNS: &str = "d.id, d.version, d.webhook_id, d.target_id, d.st
 
 impl Store {
     /// Oldest first.
-    pub async fn events(&self, ids: &[i64]) -> Result<Vec<EventHead>> {
+    pub async fn events(&self, ids: &[EventId]) -> Result<Vec<EventHead>> {
         let select = sql(format!("SELECT {EVENT} FROM events e WHERE e.id = ANY($1) ORDER BY e.id"));
         Ok(select.among::<EventRow>(ids, self).await?.into_iter().map(EventHead::from).collect())
     }
 
     /// Oldest first.
-    pub async fn deliveries(&self, ids: &[i64]) -> Result<Vec<Delivery>> {
+    pub async fn deliveries(&self, ids: &[DeliveryId]) -> Result<Vec<Delivery>> {
         self.deliveries_from("deliveries d JOIN events e ON e.id = d.id & -32 WHERE d.id = ANY($1)", ids).await
     }
 
     /// Oldest first.
-    pub async fn deliveries_of(&self, events: &[i64]) -> Result<Vec<Delivery>> {
+    pub async fn deliveries_of(&self, events: &[EventId]) -> Result<Vec<Delivery>> {
         let source = "events e JOIN deliveries d ON d.id BETWEEN e.id AND e.id + 31 WHERE e.id = ANY($1)";
         self.deliveries_from(source, events).await
     }
 
-    async fn deliveries_from(&self, source: &str, ids: &[i64]) -> Result<Vec<Delivery>> {
+    async fn deliveries_from(&self, source: &str, ids: &[impl Copy + Into<i64>]) -> Result<Vec<Delivery>> {
         let mut rows: Vec<DeliveryRow> =
             sql(format!("SELECT {DELIVERY_COLUMNS}, {EVENT} FROM {source}")).among(ids, self).await?;
         rows.sort_unstable_by_key(|row| row.id);
@@ -147,7 +147,7 @@ impl Store {
 
     pub async fn attempts(&self, delivery: DeliveryId) -> Result<Vec<AttemptRow>> {
         sql(format!("SELECT {ATTEMPT_COLUMNS} FROM attempts WHERE delivery_id = $1 ORDER BY number"))
-            .bind(delivery.0)
+            .bind(delivery)
             .all(self)
             .await
     }

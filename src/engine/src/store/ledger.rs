@@ -5,6 +5,7 @@ use infi_domain::delivery::Progress;
 use infi_domain::delivery::outcome::Outcome;
 use infi_domain::id::EventId;
 use infi_domain::wire::request::VERSION;
+use rustc_hash::FxHashMap;
 use sqlx::FromRow;
 
 use super::backend::bulk::{Action, Bulk, row};
@@ -89,18 +90,18 @@ impl Writes {
         self.push(&MERCHANT_VERSIONS, row![merchant, version]);
     }
 
-    pub fn assume_event(&mut self, event: i64) {
+    pub fn assume_event(&mut self, event: EventId) {
         self.push(&EXISTING_EVENTS, row![event]);
     }
 
     pub fn add_event(&mut self, event: &EventHead, payload: Bytes, key: Option<IdempotencyKey>, fan_out: i64) {
         if let Some((high, low)) = key {
-            self.push(&NEW_KEYS, row![high, low, event.id.0]);
+            self.push(&NEW_KEYS, row![high, low, event.id]);
         }
         let (name, transaction, (high, low)) = (event.name.as_str(), event.transaction_id.as_str(), key.unzip());
         self.push(
             &NEW_EVENTS,
-            row![event.id.0, event.merchant, name, transaction, event.amount, fan_out, high, low, payload],
+            row![event.id, event.merchant, name, transaction, event.amount, fan_out, high, low, payload],
         );
     }
 
@@ -116,7 +117,7 @@ impl Writes {
 
     fn write_delivery(&mut self, bulk: &'static Bulk, delivery: &Delivery, progress: Progress) {
         self.values_of(bulk).extend(row![
-            delivery.id.0,
+            delivery.id,
             delivery.version,
             progress.state as i64,
             progress.attempts,
@@ -130,7 +131,7 @@ impl Writes {
 
     pub fn add_attempt(&mut self, delivery: &Delivery, number: i64, counted: bool, attempt: &Attempt) {
         let cells = row![
-            delivery.id.0,
+            delivery.id,
             number,
             attempt.finished.started_at,
             attempt.duration,
@@ -154,30 +155,36 @@ impl Writes {
         self.scrub = true;
         self.push(&OLD_EVENTS, row![event.id]);
         if let Some(key) = event.key_high.zip(event.key_low) {
-            self.release_key(key, EventId(event.id));
+            self.release_key(key, event.id);
         }
     }
 
     pub fn release_key(&mut self, (high, low): IdempotencyKey, event: EventId) {
-        self.push(&OLD_KEYS, row![high, low, event.0]);
+        self.push(&OLD_KEYS, row![high, low, event]);
     }
 
     pub fn purge_delivery(&mut self, delivery: &Delivery) {
-        self.push(&OLD_DELIVERIES, row![delivery.id.0, delivery.version]);
-        self.push(&OLD_ATTEMPTS, row![delivery.id.0]);
+        self.push(&OLD_DELIVERIES, row![delivery.id, delivery.version]);
+        self.push(&OLD_ATTEMPTS, row![delivery.id]);
     }
+}
+
+pub struct TakenKey {
+    pub key: IdempotencyKey,
+    /// It may be gone.
+    pub event: EventId,
 }
 
 #[derive(FromRow)]
 pub struct KeyedEvent {
-    pub id: i64,
+    pub id: EventId,
     pub fan_out: i64,
     pub payload: Vec<u8>,
 }
 
 #[derive(FromRow)]
 pub struct ExpiredEvent {
-    pub id: i64,
+    pub id: EventId,
     pub merchant_id: MerchantKey,
     pub name: String,
     pub fan_out: i64,
@@ -186,17 +193,20 @@ pub struct ExpiredEvent {
 }
 
 impl Store {
-    /// Those of `keys` that are taken, and perhaps others, each with its event's id. The event may be gone.
-    pub async fn keys_taken(&self, keys: &[IdempotencyKey]) -> Result<Vec<(IdempotencyKey, i64)>> {
+    /// Those of `keys` that are taken, and perhaps others.
+    pub async fn keys_taken(&self, keys: &[IdempotencyKey]) -> Result<Vec<TakenKey>> {
         let ranges = keys.iter().map(|&(high, low)| [high, low, i64::MIN]..=[high, low, i64::MAX]);
         let buffered = self.buffered_keys(Part::Ledger, ranges).into_iter().map(Into::into);
         let highs: Vec<i64> = keys.iter().map(|(high, _)| *high).collect();
         let select = sql("SELECT key_high, key_low, event_id FROM idempotency_keys WHERE key_high = ANY($1)");
         let stored: Vec<(i64, i64, i64)> = select.among(&highs, self).await?;
-        Ok(buffered.chain(stored).map(|(high, low, event)| ((high, low), event)).collect())
+        Ok(buffered
+            .chain(stored)
+            .map(|(high, low, event)| TakenKey { key: (high, low), event: EventId(event) })
+            .collect())
     }
 
-    pub async fn keyed_events(&self, ids: &[i64]) -> Result<Vec<KeyedEvent>> {
+    pub async fn keyed_events(&self, ids: &[EventId]) -> Result<Vec<KeyedEvent>> {
         sql("SELECT id, fan_out, payload FROM events WHERE id = ANY($1)").among(ids, self).await
     }
 
@@ -207,8 +217,14 @@ impl Store {
         select.bind(from).bind(before).bind(most).all(self).await
     }
 
-    /// `(event, payload)` of those that exist.
-    pub async fn payloads(&self, events: &[i64]) -> Result<Vec<(i64, Vec<u8>)>> {
-        sql("SELECT id, payload FROM events WHERE id = ANY($1)").among(events, self).await
+    /// Of those that exist.
+    pub async fn payloads(&self, events: &[EventId]) -> Result<FxHashMap<EventId, Bytes>> {
+        let select = sql("SELECT id, payload FROM events WHERE id = ANY($1)");
+        let rows: Vec<(EventId, Vec<u8>)> = select.among(events, self).await?;
+        Ok(rows.into_iter().map(|(event, payload)| (event, payload.into())).collect())
+    }
+
+    pub async fn payload(&self, event: EventId) -> Result<Option<Bytes>> {
+        Ok(self.payloads(&[event]).await?.remove(&event))
     }
 }

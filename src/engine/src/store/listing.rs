@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use infi_domain::Millis;
+use infi_domain::id::{DeliveryId, EventId};
 use sqlx::FromRow;
 
 use super::index::DeliveryGroup;
@@ -90,7 +91,7 @@ impl Store {
         admit: impl Fn(&DeliveryGroup) -> bool,
         stretch: &Stretch,
         most: usize,
-    ) -> Result<Vec<i64>> {
+    ) -> Result<Vec<DeliveryId>> {
         loop {
             let groups = self.delivery_groups(merchant).await?;
             let admitted: Vec<GroupId> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
@@ -99,7 +100,7 @@ impl Store {
             let now: i64 =
                 sql("SELECT count(*) FROM delivery_groups WHERE merchant_id = $1").bind(merchant).scalar(self).await?;
             if now as usize == groups.len() {
-                return Ok(keys);
+                return Ok(keys.into_iter().map(DeliveryId).collect());
             }
         }
     }
@@ -183,10 +184,10 @@ impl Store {
     }
 
     /// The events of these transactions, oldest first.
-    pub async fn events_of(&self, transactions: &[i64]) -> Result<Vec<i64>> {
+    pub async fn events_of(&self, transactions: &[i64]) -> Result<Vec<EventId>> {
         let later = sql("SELECT event_id FROM later_events WHERE transaction_key = ANY($1)").bind(transactions);
         let mut events = [later.column::<i64>(self).await?.as_slice(), transactions].concat();
         events.sort_unstable();
-        Ok(events)
+        Ok(events.into_iter().map(EventId).collect())
     }
 }

@@ -1,6 +1,7 @@
 //! The queue: a partial index over pending deliveries, by target and due time.
 
 use infi_domain::Millis;
+use infi_domain::id::DeliveryId;
 use sqlx::FromRow;
 
 use super::deliveries::TargetState;
@@ -68,7 +69,7 @@ impl Store {
     }
 
     /// Leases due deliveries until `until`, oldest first within each target.
-    pub async fn claim(&self, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<i64>> {
+    pub async fn claim(&self, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<DeliveryId>> {
         match self {
             Self::Sqlite(sqlite) => sqlite.claim(claims.to_vec(), now, until).await,
             Self::Postgres(postgres) => Box::pin(postgres.claim(claims, now, until)).await,
@@ -121,7 +122,7 @@ impl Store {
     }
 
     /// Pending deliveries to a URL, if no webhook has it.
-    pub async fn orphans(&self, target: TargetId, most: i64) -> Result<Vec<i64>> {
+    pub async fn orphans(&self, target: TargetId, most: i64) -> Result<Vec<DeliveryId>> {
         sql("SELECT id FROM deliveries WHERE target_id = $1 AND due_at IS NOT NULL
             AND NOT EXISTS (SELECT 1 FROM webhooks WHERE target_id = $1) ORDER BY due_at LIMIT $2")
         .bind(target)

@@ -83,7 +83,7 @@ impl SupportSearch {
             merchants: if is_name { self.merchants.find_merchants(caller, search).await? } else { Vec::new() },
             leads,
             has_more,
-            is_expired_id: event_meant_by(search).is_some_and(|event| event.0 < self.retention.horizon()),
+            is_expired_id: event_meant_by(search).is_some_and(|event| !self.retention.keeps(event)),
             is_incomplete: self.store.set_aside_count().await? > 0,
         })
     }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use infi_domain::id::{DeliveryId, EventId};
 use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::sqlite::{SqliteArguments, SqliteRow};
 use sqlx::{Arguments, AssertSqlSafe, FromRow};
@@ -49,6 +50,8 @@ values! {
     Option<MerchantKey> => |value| Self::Int(value.map(i64::from)),
     TargetId => |value| value.0.into(),
     GroupId => |value| value.0.into(),
+    EventId => |value| value.0.into(),
+    DeliveryId => |value| value.0.into(),
 }
 
 impl<Id: Copy + Into<i64>> From<&[Id]> for Value {

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use infi_domain::Millis;
+use infi_domain::id::DeliveryId;
 use sqlx::postgres::{PgArguments, PgConnectOptions, PgPoolOptions, PgRow};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool};
 use tokio::sync::Mutex;
@@ -124,7 +125,7 @@ impl Postgres {
         Ok(Committer { connection, planned_at: Instant::now() })
     }
 
-    pub async fn claim(&self, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<i64>> {
+    pub async fn claim(&self, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<DeliveryId>> {
         let rows = self.fetch(statements::claim(claims, now, until)).await?;
         Ok(rows.iter().map(|row| sqlx::Row::try_get(row, 0)).collect::<sqlx::Result<_>>()?)
     }

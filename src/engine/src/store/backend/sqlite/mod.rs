@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use infi_domain::Millis;
+use infi_domain::id::DeliveryId;
 use sqlx::migrate::Migrator;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection, SqlitePool};
@@ -110,7 +111,7 @@ impl Sqlite {
         Ok(())
     }
 
-    pub async fn claim(&self, claims: Vec<Claim>, now: Millis, until: Millis) -> Result<Vec<i64>> {
+    pub async fn claim(&self, claims: Vec<Claim>, now: Millis, until: Millis) -> Result<Vec<DeliveryId>> {
         self.ledger.run(move |connection| statements::claim(connection, &claims, now, until)).await
     }
 

@@ -1,6 +1,7 @@
 //! Bulk writes and the claim, as SQLite runs them best: one prepared statement, stepped once a row.
 
 use infi_domain::Millis;
+use infi_domain::id::DeliveryId;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{Connection, ToSql, TransactionBehavior, params_from_iter};
 
@@ -67,7 +68,7 @@ fn text(bulk: &Bulk) -> String {
     }
 }
 
-pub fn claim(connection: &mut Connection, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<i64>> {
+pub fn claim(connection: &mut Connection, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<DeliveryId>> {
     let tx = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let mut claimed = Vec::new();
     {
@@ -78,11 +79,11 @@ pub fn claim(connection: &mut Connection, claims: &[Claim], now: Millis, until: 
         )?;
         for claim in claims {
             for id in due.query_map((claim.target.0, claim.due_from, now), |row| row.get(0))?.take(claim.most) {
-                claimed.push(id?);
+                claimed.push(DeliveryId(id?));
             }
         }
         for id in &claimed {
-            lease.execute((until, id))?;
+            lease.execute((until, id.0))?;
         }
     }
     tx.commit()?;
