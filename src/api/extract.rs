@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 
 use super::reply::{Refusal, Reply};
 
-const BODY_PATIENCE: Duration = Duration::from_secs(10);
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// For every body but events.
 const SMALL_BODY: usize = 64 * 1024;
 
@@ -64,7 +64,7 @@ pub async fn read_body(body: Body, limit: usize) -> Result<Bytes, Problem> {
     if readable > limit + 64 * 1024 {
         return Err(too_large());
     }
-    match tokio::time::timeout(BODY_PATIENCE, Limited::new(body, readable).collect()).await {
+    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, readable).collect()).await {
         Ok(Ok(collected)) => Some(collected.to_bytes()).filter(|bytes| bytes.len() <= limit).ok_or_else(too_large),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
         Ok(Err(_)) => Err(Problem::invalid("invalid_body", "O corpo chegou incompleto.")),

@@ -10,14 +10,14 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 
 /// It also closes a connection that stays idle this long between requests.
-const HEADER_PATIENCE: Duration = Duration::from_secs(15);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(15);
 const HEADER_BYTES: usize = 64 * 1024;
 /// Long enough for a resend that has just started.
 const LAST_REQUESTS: Duration = Duration::from_secs(10);
 
 pub async fn serve(mut listener: TcpListener, router: Router, stop: impl Future<Output = ()>) {
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE).max_buf_size(HEADER_BYTES);
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(HEADER_BYTES);
     // Turns every route into a service now, instead of on each request.
     let service = TowerToHyperService::new(router.with_state(()));
     let connections = GracefulShutdown::new();

@@ -3,7 +3,7 @@
 use infi_domain::access::role::Right;
 use infi_domain::format;
 use infi_domain::view::Merchant;
-use infi_engine::{Console, RecoveryRequest, Trouble};
+use infi_engine::{Console, FailingWebhook, RecoveryRequest};
 use leptos::prelude::*;
 
 use super::{enter, page_of, recovery, search};
@@ -51,11 +51,13 @@ fn situation(console: Console) -> AnyView {
         .iter()
         .map(|(merchant, one)| recovery::row(one, enter("", page_of(merchant, place::RECOVERY), &merchant.name), None));
     let running = (!console.recoveries.is_empty()).then(|| card("Recuperações em andamento", running.collect()));
-    let mut troubles: Vec<AnyView> = console.troubles.into_iter().map(trouble).collect();
-    troubles.extend(troubles.is_empty().then(|| view! { <li>{hint("Nenhum webhook está falhando.")}</li> }.into_any()));
+    let mut failing_webhooks: Vec<AnyView> = console.failing_webhooks.into_iter().map(failing_webhook).collect();
+    failing_webhooks.extend(
+        failing_webhooks.is_empty().then(|| view! { <li>{hint("Nenhum webhook está falhando.")}</li> }.into_any()),
+    );
     view! {
         <div class="pair close">{figure("Entregas na fila", format::count(console.queue_depth))} {figure("Entrega mais atrasada", overdue)}</div>
-        {requests} {card("Falhando agora", troubles)} {running}
+        {requests} {card("Falhando agora", failing_webhooks)} {running}
     }
     .into_any()
 }
@@ -70,19 +72,19 @@ fn request(request: RecoveryRequest) -> AnyView {
     .into_any()
 }
 
-fn trouble(trouble: Trouble) -> AnyView {
-    let cause = trouble.failure.map(|(why, delivery)| {
-        enter("", page_of(&trouble.merchant, place::HISTORY).with(DELIVERY, delivery), why.cause)
+fn failing_webhook(failing_webhook: FailingWebhook) -> AnyView {
+    let cause = failing_webhook.failure.map(|(why, delivery)| {
+        enter("", page_of(&failing_webhook.merchant, place::HISTORY).with(DELIVERY, delivery), why.cause)
     });
     view! {
         <li>
             <div>
-                <span class="line"><b>{enter("", page_of(&trouble.merchant, place::OVERVIEW), &trouble.merchant.name)}</b> <code>{trouble.url}</code></span>
-                <p>{cause} " · começou " {trouble.since.map(time_ago)}</p>
+                <span class="line"><b>{enter("", page_of(&failing_webhook.merchant, place::OVERVIEW), &failing_webhook.merchant.name)}</b> <code>{failing_webhook.url}</code></span>
+                <p>{cause} " · começou " {failing_webhook.since.map(time_ago)}</p>
             </div>
-            <div class="stake"><b>{format::money(trouble.unnotified_cents)}</b> <p>"não notificados"</p></div>
-            <div class="stake"><b>{format::count(trouble.backlog)}</b> <p>"na fila"</p></div>
-            {enter("button small", page_of(&trouble.merchant, place::RECOVERY), "Recuperar")}
+            <div class="stake"><b>{format::money(failing_webhook.unnotified_cents)}</b> <p>"não notificados"</p></div>
+            <div class="stake"><b>{format::count(failing_webhook.backlog)}</b> <p>"na fila"</p></div>
+            {enter("button small", page_of(&failing_webhook.merchant, place::RECOVERY), "Recuperar")}
         </li>
     }
     .into_any()

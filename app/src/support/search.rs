@@ -2,7 +2,7 @@
 
 use infi_domain::format;
 use infi_domain::view::{Delivery, Merchant, PaymentEvent};
-use infi_engine::{Finding, Lead};
+use infi_engine::{SearchMatch, SearchResults};
 use leptos::prelude::*;
 
 use super::console::accounts;
@@ -20,11 +20,11 @@ fn expired() -> String {
     )
 }
 
-pub fn results(Finding { leads, has_more, merchants, is_expired_id, is_incomplete }: Finding) -> AnyView {
-    if !leads.is_empty() || !merchants.is_empty() {
+pub fn results(SearchResults { matches, has_more, merchants, is_expired_id, is_incomplete }: SearchResults) -> AnyView {
+    if !matches.is_empty() || !merchants.is_empty() {
         let cut = has_more
             .then(|| notice(Tone::Neutral, "Há mais transações com esse identificador. Abra a conta e busque nela."));
-        (cut, leads.into_iter().map(lead).collect_view(), (!merchants.is_empty()).then(|| accounts(merchants)))
+        (cut, matches.into_iter().map(lead).collect_view(), (!merchants.is_empty()).then(|| accounts(merchants)))
             .into_any()
     } else if is_expired_id {
         empty_state("Histórico expirado", expired(), None)
@@ -37,7 +37,7 @@ pub fn results(Finding { leads, has_more, merchants, is_expired_id, is_incomplet
     }
 }
 
-fn lead(Lead { merchant, payment, has_expired }: Lead) -> AnyView {
+fn lead(SearchMatch { merchant, payment, has_expired }: SearchMatch) -> AnyView {
     let transaction = &payment.transaction;
     let verdict = match (has_expired, payment.events.is_empty()) {
         (true, true) => Some(("Histórico expirado", expired())),

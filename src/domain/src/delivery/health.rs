@@ -18,9 +18,9 @@ pub struct Health {
 }
 
 impl Health {
-    /// A refusal is an incident at once, as nothing will retry it. Other failures must last for `patience`.
+    /// A refusal is an incident at once, as nothing will retry it. Other failures must last for `incident_delay`.
     /// Tells whether the attempt counted as a failure.
-    pub fn hear(&mut self, outcome: Outcome, at: Millis, patience: Millis) -> bool {
+    pub fn apply(&mut self, outcome: Outcome, at: Millis, incident_delay: Millis) -> bool {
         if outcome.is_success() {
             let last_success_at = self.last_success_at.max(Some(at));
             *self = Self { last_success_at, incident_at: self.incident_at, ..Self::default() };
@@ -30,7 +30,7 @@ impl Health {
         }
         self.failures += 1;
         let since = *self.first_failure_at.get_or_insert(at);
-        let persists = self.failures >= FAILURES_THAT_PERSIST && at - since >= patience;
+        let persists = self.failures >= FAILURES_THAT_PERSIST && at - since >= incident_delay;
         if !self.is_failing && (persists || outcome.verdict() == Verdict::Refused) {
             (self.is_failing, self.incident_at) = (true, Some(at.max(self.incident_at.map_or(0, |before| before + 1))));
         }

@@ -86,8 +86,8 @@ impl IncidentReporter {
                 let recovered =
                     webhook.as_deref().filter(|_| incident.kind == FAILING && health.last_success_at.is_some());
                 let text = "Um evento foi aceito de novo. As entregas recusadas ou esgotadas durante a falha só chegam se forem reenviadas.";
-                let mail = recovered
-                    .map(|webhook| self.letter(merchant, webhook, "voltou a funcionar", text, "status=failed"));
+                let mail =
+                    recovered.map(|webhook| self.email(merchant, webhook, "voltou a funcionar", text, "status=failed"));
                 self.report(incident, false, mail).await?;
             }
         }
@@ -115,7 +115,7 @@ impl IncidentReporter {
         let Some(webhook) = merchant.webhook_at(target) else { return Ok(()) };
         let incident =
             Incident { webhook_id: webhook.id.0, kind: kind.to_owned(), merchant_id: merchant.key, began_at };
-        if self.report(&incident, true, Some(self.letter(&merchant, webhook, headline, &text, &query))).await? {
+        if self.report(&incident, true, Some(self.email(&merchant, webhook, headline, &text, &query))).await? {
             tracing::warn!(merchant = merchant.public_id, webhook = %webhook.id, kind, "incident");
             self.store.spend(&quota, INCIDENTS_PER_WEBHOOK, self.clock.now()).await?.ok();
         }
@@ -123,7 +123,7 @@ impl IncidentReporter {
     }
 
     /// The subject and the body.
-    fn letter(
+    fn email(
         &self,
         merchant: &Merchant,
         webhook: &Webhook,
@@ -137,13 +137,13 @@ impl IncidentReporter {
     }
 
     /// The change and its mails are one transaction, which only one node can win.
-    async fn report(&self, incident: &Incident, open: bool, letter: Option<(String, String)>) -> Result<bool> {
+    async fn report(&self, incident: &Incident, open: bool, email: Option<(String, String)>) -> Result<bool> {
         let users = self.store.users_of(Some(incident.merchant_id)).await?;
         let mut tx = self.store.begin().await?;
         if !tx.set_incident(incident, open).await? {
             return Ok(false);
         }
-        if let Some((subject, body)) = letter.filter(|_| self.sends_mail) {
+        if let Some((subject, body)) = email.filter(|_| self.sends_mail) {
             for admin in users.into_iter().filter(|user| user.role == "admin") {
                 tx.add_mail(&Mail {
                     id: self.ids.next(),

@@ -16,7 +16,7 @@ use crate::store::Store;
 use crate::store::alerts::Mail;
 
 /// Well within the minute for which a mail is leased.
-const PATIENCE: Duration = Duration::from_secs(30);
+const SMTP_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Mailer {
     transport: AsyncSmtpTransport<Tokio1Executor>,
@@ -44,7 +44,7 @@ impl Mailer {
         let Some(message) = mail.recipient.parse().ok().and_then(|to| draft.to(to).body(mail.body).ok()) else {
             return true;
         };
-        match tokio::time::timeout(PATIENCE, self.transport.send(message)).await {
+        match tokio::time::timeout(SMTP_TIMEOUT, self.transport.send(message)).await {
             Ok(Ok(_)) => return true,
             // The server's text may quote the address.
             Ok(Err(error)) => tracing::warn!(code = ?error.status().map(u16::from), "an alert could not be mailed"),

@@ -6,8 +6,8 @@ use infi_domain::delivery::Trigger;
 use infi_domain::delivery::outcome::{Fault, Outcome};
 
 use super::lanes::Slot;
-use super::recorder::{Amendment, Recorder};
-use super::sender::{Parcel, Sender};
+use super::recorder::{DeliveryUpdate, Recorder};
+use super::sender::{OutgoingDelivery, Sender};
 use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::model::Delivery;
@@ -34,36 +34,36 @@ impl AttemptRunner {
     }
 
     /// Each attempt is a task of its own. If it panics, its lease runs out and the delivery comes due again.
-    pub(crate) fn start(self: &Arc<Self>, parcel: Parcel, mut slot: Slot) {
+    pub(crate) fn start(self: &Arc<Self>, outgoing: OutgoingDelivery, mut slot: Slot) {
         let runner = Arc::clone(self);
         self.tasks.spawn(async move {
-            let progress = parcel.delivery.progress;
+            let progress = outgoing.delivery.progress;
             if progress.due_at < Some(runner.clock.now() + runner.timing.timeout) {
                 // The lease would run out mid-request, and another node would send it too.
-                return runner.release(parcel.delivery);
+                return runner.release(outgoing.delivery);
             }
-            let attempt = runner.sender.send(&parcel, Trigger::Automatic(progress.lease)).await;
+            let attempt = runner.sender.send(&outgoing, Trigger::Automatic(progress.lease)).await;
             let outcome = attempt.finished.outcome;
             slot.result = (outcome != Outcome::Failed(Fault::Interrupted)).then_some((outcome, attempt.duration));
-            runner.recorder.amend_later(parcel.delivery, Amendment::Attempted(attempt));
+            runner.recorder.record_later(outgoing.delivery, DeliveryUpdate::Attempted(attempt));
             drop(slot);
         });
     }
 
     pub(crate) fn release(&self, delivery: Delivery) {
         let lease = delivery.progress.lease;
-        self.recorder.amend_later(delivery, Amendment::Released(lease));
+        self.recorder.record_later(delivery, DeliveryUpdate::Released(lease));
     }
 
     /// No webhook has its URL any more, so nothing is sent.
     pub fn end_without_url(&self, delivery: Delivery) {
-        self.recorder.amend_later(delivery, Amendment::UrlRemoved);
+        self.recorder.record_later(delivery, DeliveryUpdate::UrlRemoved);
     }
 
-    pub(crate) async fn send_by_hand(&self, parcel: Parcel, actor: &str) -> Result<Outcome> {
-        let mut attempt = self.sender.send(&parcel, Trigger::Manual).await;
+    pub(crate) async fn send_by_hand(&self, outgoing: OutgoingDelivery, actor: &str) -> Result<Outcome> {
+        let mut attempt = self.sender.send(&outgoing, Trigger::Manual).await;
         attempt.actor = Some(actor.to_owned());
         let outcome = attempt.finished.outcome;
-        self.recorder.amend(vec![(parcel.delivery, Amendment::Attempted(attempt))]).await.map(|()| outcome)
+        self.recorder.record(vec![(outgoing.delivery, DeliveryUpdate::Attempted(attempt))]).await.map(|()| outcome)
     }
 }

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::attempts::AttemptRunner;
 use super::lanes::{Demand, Lanes, Traffic};
-use super::sender::Parcel;
+use super::sender::OutgoingDelivery;
 use crate::base::clock::{Clock, duration};
 use crate::base::error::Result;
 use crate::base::ids::{MerchantKey, TargetId};
@@ -21,8 +21,8 @@ use crate::store::deliveries::TargetState;
 use crate::store::queue::NextDue;
 
 /// How often servers that are down get a turn.
-const TURN_OF_THE_DOWN: Duration = Duration::from_millis(20);
-const LONGEST_WAIT_OF_THE_DOWN: Duration = Duration::from_millis(100);
+const DOWN_SERVER_RETRY_INTERVAL: Duration = Duration::from_millis(20);
+const LONGEST_DOWN_SERVER_WAIT: Duration = Duration::from_millis(100);
 
 pub struct Dispatcher {
     store: Arc<Store>,
@@ -52,7 +52,9 @@ impl Dispatcher {
 
     pub(crate) async fn run(self: Arc<Self>) {
         let poll = self.timing.poll;
-        let [mut next_poll, mut last_turn, mut next_turn] = [Instant::now(); 3];
+        let mut next_poll = Instant::now();
+        let mut last_turn = next_poll;
+        let mut next_turn = next_poll;
         while !self.tasks.is_stopping() {
             let started = Instant::now();
             if started >= next_poll {
@@ -62,17 +64,19 @@ impl Dispatcher {
                 }
             }
             // Retries to servers that are down give way to the indexer: the two at once would delay healthy merchants.
-            if started >= next_turn && started < last_turn + LONGEST_WAIT_OF_THE_DOWN && self.signals.is_working() {
-                next_turn = started + TURN_OF_THE_DOWN / 4;
+            if started >= next_turn && started < last_turn + LONGEST_DOWN_SERVER_WAIT && self.signals.is_working() {
+                next_turn = started + DOWN_SERVER_RETRY_INTERVAL / 4;
             }
-            let (mut wake, mut has_claimed, is_their_turn) = (next_poll, false, started >= next_turn);
+            let may_retry_down_servers = started >= next_turn;
+            let mut wake = next_poll;
+            let mut has_claimed = false;
             for traffic in [Traffic::NewEvents, Traffic::Backlog] {
                 let now = self.clock.now();
-                let demand = self.lanes.demand(traffic, now, is_their_turn);
+                let demand = self.lanes.demand(traffic, now, may_retry_down_servers);
                 wake = wake.min(started + poll.min(duration(demand.next_due - now)));
-                if demand.down_are_waiting {
-                    if is_their_turn {
-                        (last_turn, next_turn) = (started, started + TURN_OF_THE_DOWN);
+                if demand.down_servers_are_waiting {
+                    if may_retry_down_servers {
+                        (last_turn, next_turn) = (started, started + DOWN_SERVER_RETRY_INTERVAL);
                     }
                     wake = wake.min(next_turn);
                 }
@@ -141,7 +145,8 @@ impl Dispatcher {
                 (None, _) => self.attempts.end_without_url(delivery),
                 (Some(webhook), Some(payload)) if !webhook.paused => {
                     let slot = self.lanes.slot_for_claimed(merchant.key, delivery.target, traffic);
-                    self.attempts.start(Parcel { delivery, webhook: webhook.clone(), payload: payload.clone() }, slot);
+                    self.attempts
+                        .start(OutgoingDelivery { delivery, webhook: webhook.clone(), payload: payload.clone() }, slot);
                 }
                 _ => self.attempts.release(delivery),
             }

@@ -16,7 +16,7 @@ use crate::store::queue::Claim;
 const PER_MERCHANT: usize = 2 * window::LARGEST;
 const PER_CLAIM: usize = 512;
 /// Servers that are down can fail thousands of times a second. Together they get this many per turn.
-const PER_TURN_OF_THE_DOWN: usize = 8;
+const DOWN_SERVER_RETRIES_PER_TURN: usize = 8;
 
 /// The two that share a lane's window.
 #[derive(Clone, Copy, PartialEq)]
@@ -102,7 +102,7 @@ pub struct Demand {
     pub traffic: Traffic,
     pub claims: Vec<Claim>,
     pub next_due: Millis,
-    pub down_are_waiting: bool,
+    pub down_servers_are_waiting: bool,
 }
 
 impl Lanes {
@@ -180,9 +180,9 @@ impl Lanes {
     }
 
     /// What can start now from the queue.
-    pub fn demand(&self, traffic: Traffic, now: Millis, turn_of_the_down: bool) -> Demand {
+    pub fn demand(&self, traffic: Traffic, now: Millis, may_retry_down_servers: bool) -> Demand {
         let state = &mut *self.state.lock();
-        let mut demand = Demand { traffic, claims: Vec::new(), next_due: Millis::MAX, down_are_waiting: false };
+        let mut demand = Demand { traffic, claims: Vec::new(), next_due: Millis::MAX, down_servers_are_waiting: false };
         let mut due = Vec::new();
         for (target, waiting) in &state.waiting[traffic as usize] {
             match waiting.due_at <= now {
@@ -191,13 +191,14 @@ impl Lanes {
             }
         }
         due.sort_unstable();
-        let (mut promised, mut left_for_the_down) = (0, if turn_of_the_down { PER_TURN_OF_THE_DOWN } else { 0 });
+        let (mut promised, mut left_for_down_servers) =
+            (0, if may_retry_down_servers { DOWN_SERVER_RETRIES_PER_TURN } else { 0 });
         for (_, target, merchant) in due {
             let mut most = self.room(state, merchant, target, traffic, now, promised).min(PER_CLAIM - promised);
             if most > 0 && state.lanes[&target].window.is_down() {
-                demand.down_are_waiting = true;
-                most = most.min(left_for_the_down);
-                left_for_the_down -= most;
+                demand.down_servers_are_waiting = true;
+                most = most.min(left_for_down_servers);
+                left_for_down_servers -= most;
             }
             if let Some(waiting) = state.waiting[traffic as usize].get_mut(&target).filter(|_| most > 0) {
                 state.turns += 1;

@@ -17,33 +17,33 @@ use crate::base::error::{Error, Result};
 use crate::base::ids::TargetId;
 use crate::base::model::{Attempt, Delivery};
 use crate::formats::journal::{Change, Journal};
-use crate::store::{Part, Store, Writes};
+use crate::store::{Destination, Store, Writes};
 use crate::writer::{BatchWriter, Committer, Queue, TRIES};
 
 /// No merchant waits on an attempt's record, so records gather for this long.
 const LINGER: Duration = Duration::from_millis(20);
 /// On SQLite, a publish may have to wait for this many.
-const AMENDMENTS_PER_COMMIT: usize = 1024;
+const UPDATES_PER_COMMIT: usize = 1024;
 const ORPHANS_PER_BATCH: usize = 500;
 
-pub enum Amendment {
+pub enum DeliveryUpdate {
     Attempted(Attempt),
     UrlRemoved,
     /// Nothing was sent under this lease.
     Released(i64),
 }
 
-pub struct Amending {
+pub struct QueuedUpdate {
     /// As last seen. The commit fails as stale if the row has changed since.
     delivery: Delivery,
-    amendment: Amendment,
+    update: DeliveryUpdate,
     reply: Option<oneshot::Sender<()>>,
     in_doubt: bool,
 }
 
-impl Amending {
-    pub fn new(delivery: Delivery, amendment: Amendment, reply: Option<oneshot::Sender<()>>) -> Self {
-        Self { delivery, amendment, reply, in_doubt: false }
+impl QueuedUpdate {
+    pub fn new(delivery: Delivery, update: DeliveryUpdate, reply: Option<oneshot::Sender<()>>) -> Self {
+        Self { delivery, update, reply, in_doubt: false }
     }
 
     fn acknowledge(self) {
@@ -54,20 +54,20 @@ impl Amending {
 }
 
 impl BatchWriter for Recorder {
-    type Work = Amending;
-    const PART: Part = Part::Ledger;
+    type Work = QueuedUpdate;
+    const DESTINATION: Destination = Destination::Ledger;
 
-    async fn commit(&self, batch: &mut Vec<Amending>) -> Result<()> {
+    async fn commit(&self, batch: &mut Vec<QueuedUpdate>) -> Result<()> {
         if batch.iter().any(|one| one.in_doubt) {
             self.reread(batch).await?;
         }
         for _ in 0..TRIES {
             let Plan { writes, journal, queued } = Plan::new(batch, &self.retry_schedule)?;
-            if self.committer.commit_unless_stale(Self::PART, writes, journal).await? {
+            if self.committer.commit_unless_stale(Self::DESTINATION, writes, journal).await? {
                 for Queued { merchant, target, due_at } in queued {
                     self.lanes.expect(merchant, target, due_at, Traffic::Backlog);
                 }
-                batch.drain(..).for_each(Amending::acknowledge);
+                batch.drain(..).for_each(QueuedUpdate::acknowledge);
                 return Ok(());
             }
             self.reread(batch).await?;
@@ -77,8 +77,8 @@ impl BatchWriter for Recorder {
 
     /// They are kept until the database is back. A commit that failed may have been applied all the same,
     /// if only its answer was lost.
-    fn after_outage(&self, batch: Vec<Amending>) {
-        self.queue.put_back(batch.into_iter().map(|one| Amending { in_doubt: true, reply: None, ..one }));
+    fn after_outage(&self, batch: Vec<QueuedUpdate>) {
+        self.queue.put_back(batch.into_iter().map(|one| QueuedUpdate { in_doubt: true, reply: None, ..one }));
     }
 }
 
@@ -90,22 +90,22 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(amending: &[Amending], schedule: &[Millis]) -> Result<Self> {
+    fn new(updates: &[QueuedUpdate], schedule: &[Millis]) -> Result<Self> {
         let mut plan = Self::default();
-        // Several amendments may meet one delivery. They apply in turn, to the newest copy among them.
+        // Several updates may meet one delivery. They apply in turn, to the newest copy among them.
         let mut changed: FxHashMap<DeliveryId, (&Delivery, Progress)> = FxHashMap::default();
-        for Amending { delivery, .. } in amending {
+        for QueuedUpdate { delivery, .. } in updates {
             let newest = changed.entry(delivery.id).or_insert((delivery, delivery.progress));
             if newest.0.version < delivery.version {
                 *newest = (delivery, delivery.progress);
             }
         }
-        for Amending { delivery, amendment, .. } in amending {
+        for QueuedUpdate { delivery, update, .. } in updates {
             let Some((_, progress)) = changed.get_mut(&delivery.id) else { continue };
-            *progress = match amendment {
-                Amendment::UrlRemoved => progress.without_url(),
-                Amendment::Released(lease) => progress.released(*lease, delivery.id.created_at()),
-                Amendment::Attempted(attempt) => {
+            *progress = match update {
+                DeliveryUpdate::UrlRemoved => progress.without_url(),
+                DeliveryUpdate::Released(lease) => progress.released(*lease, delivery.id.created_at()),
+                DeliveryUpdate::Attempted(attempt) => {
                     let after = progress.after(attempt.finished, schedule);
                     plan.writes.add_attempt(delivery, after.attempts, after.counted > progress.counted, attempt);
                     plan.journal.note(&Change::Attempted {
@@ -145,7 +145,7 @@ pub struct Recorder {
     committer: Arc<Committer>,
     lanes: Arc<Lanes>,
     retry_schedule: Vec<Millis>,
-    queue: Queue<Amending>,
+    queue: Queue<QueuedUpdate>,
 }
 
 impl Recorder {
@@ -158,18 +158,18 @@ impl Recorder {
         Self { store, committer, lanes, retry_schedule, queue: Default::default() }
     }
 
-    /// The amendment is kept, and tried again, until it is stored.
-    pub fn amend_later(&self, delivery: Delivery, amendment: Amendment) {
-        self.queue.push([Amending::new(delivery, amendment, None)]);
+    /// The update is kept, and tried again, until it is stored.
+    pub fn record_later(&self, delivery: Delivery, update: DeliveryUpdate) {
+        self.queue.push([QueuedUpdate::new(delivery, update, None)]);
     }
 
-    /// Like `amend_later`, but waits for the first try.
-    pub async fn amend(&self, amendments: Vec<(Delivery, Amendment)>) -> Result<()> {
+    /// Like `record_later`, but waits for the first try.
+    pub async fn record(&self, updates: Vec<(Delivery, DeliveryUpdate)>) -> Result<()> {
         let mut answers = Vec::new();
-        self.queue.push(amendments.into_iter().map(|(delivery, amendment)| {
+        self.queue.push(updates.into_iter().map(|(delivery, update)| {
             let (reply, answer) = oneshot::channel();
             answers.push(answer);
-            Amending::new(delivery, amendment, Some(reply))
+            QueuedUpdate::new(delivery, update, Some(reply))
         }));
         for answer in answers {
             answer.await.map_err(|_| Problem::unavailable())?;
@@ -184,17 +184,17 @@ impl Recorder {
             if orphans.is_empty() {
                 break;
             }
-            self.amend(orphans.into_iter().map(|orphan| (orphan, Amendment::UrlRemoved)).collect()).await?;
+            self.record(orphans.into_iter().map(|orphan| (orphan, DeliveryUpdate::UrlRemoved)).collect()).await?;
         }
         Ok(())
     }
 
     pub(crate) async fn run(self: Arc<Self>) {
         while let Some(waiting) = self.queue.filled().await {
-            if waiting < AMENDMENTS_PER_COMMIT {
+            if waiting < UPDATES_PER_COMMIT {
                 sleep(LINGER).await;
             }
-            self.committer.write(&*self, self.queue.take(AMENDMENTS_PER_COMMIT)).await;
+            self.committer.write(&*self, self.queue.take(UPDATES_PER_COMMIT)).await;
         }
     }
 
@@ -203,14 +203,14 @@ impl Recorder {
         self.queue.close();
     }
 
-    /// Brings each amendment's copy up to date, and drops those already stored or whose delivery was purged.
-    async fn reread(&self, amending: &mut Vec<Amending>) -> Result<()> {
-        let ids: Vec<DeliveryId> = amending.iter().map(|one| one.delivery.id).collect();
+    /// Brings each update's copy up to date, and drops those already stored or whose delivery was purged.
+    async fn reread(&self, updates: &mut Vec<QueuedUpdate>) -> Result<()> {
+        let ids: Vec<DeliveryId> = updates.iter().map(|one| one.delivery.id).collect();
         let stored: FxHashMap<_, _> = self.store.deliveries(&ids).await?.into_iter().map(|row| (row.id, row)).collect();
-        let mut wanted = Vec::with_capacity(amending.len());
-        for one in amending.iter() {
-            wanted.push(match (stored.get(&one.delivery.id), &one.amendment) {
-                (Some(row), Amendment::Attempted(attempt)) if one.in_doubt && row.progress.attempts > 0 => {
+        let mut wanted = Vec::with_capacity(updates.len());
+        for one in updates.iter() {
+            wanted.push(match (stored.get(&one.delivery.id), &one.update) {
+                (Some(row), DeliveryUpdate::Attempted(attempt)) if one.in_doubt && row.progress.attempts > 0 => {
                     let ours = (attempt.finished.started_at, attempt.duration);
                     !self.store.attempts(row.id).await?.iter().any(|row| (row.started_at, row.duration) == ours)
                 }
@@ -218,8 +218,8 @@ impl Recorder {
             });
         }
         let mut wanted = wanted.into_iter();
-        amending.extract_if(.., |_| wanted.next() == Some(false)).for_each(Amending::acknowledge);
-        for one in amending {
+        updates.extract_if(.., |_| wanted.next() == Some(false)).for_each(QueuedUpdate::acknowledge);
+        for one in updates {
             one.delivery = stored[&one.delivery.id].clone();
         }
         Ok(())

@@ -16,8 +16,8 @@ use crate::accounts::totp::Enrolment;
 use crate::base::clock::Clock;
 use crate::base::error::Result;
 use crate::base::vault::Vault;
-use crate::delivery::recorder::{Amendment, Recorder};
-use crate::delivery::sender::{Answer, Parcel};
+use crate::delivery::recorder::{DeliveryUpdate, Recorder};
+use crate::delivery::sender::{Answer, OutgoingDelivery};
 use crate::directory::Directory;
 use crate::ingest::publisher::Publisher;
 use crate::ingest::submission::Submission;
@@ -75,22 +75,22 @@ impl DemoControls {
             let merchant = self.directory.cached(delivery.event.merchant).await?;
             let Some(webhook) = merchant.webhook_at(delivery.target).cloned() else { continue };
             let mut progress = delivery.progress;
-            let parcel = Parcel { payload: payloads[&delivery.event.id].clone(), delivery, webhook };
+            let outgoing = OutgoingDelivery { payload: payloads[&delivery.event.id].clone(), delivery, webhook };
             while let Some(at) = progress.due_at.filter(|due_at| *due_at < self.clock.now()) {
-                let (outcome, duration, body) = server(parcel.webhook.url.address.as_str(), at);
+                let (outcome, duration, body) = server(outgoing.webhook.url.address.as_str(), at);
                 let headers = if body.is_empty() { "" } else { "content-type: application/json\n" };
                 let answer = Answer { outcome, duration, headers: headers.into(), excerpt: body.into() };
-                let signatures = parcel.webhook.sign(&parcel.request(at));
+                let signatures = outgoing.webhook.sign(&outgoing.request(at));
                 let attempt =
-                    parcel.attempt(Trigger::Automatic(progress.lease), (at, at + duration), signatures, answer);
+                    outgoing.attempt(Trigger::Automatic(progress.lease), (at, at + duration), signatures, answer);
                 progress = progress.after(attempt.finished, &self.retry_schedule);
-                attempts.push((parcel.delivery.clone(), Amendment::Attempted(attempt)));
+                attempts.push((outgoing.delivery.clone(), DeliveryUpdate::Attempted(attempt)));
             }
         }
-        attempts.sort_by_key(|(_, amendment)| match amendment {
-            Amendment::Attempted(attempt) => attempt.finished.started_at,
+        attempts.sort_by_key(|(_, update)| match update {
+            DeliveryUpdate::Attempted(attempt) => attempt.finished.started_at,
             _ => 0,
         });
-        self.recorder.amend(attempts).await
+        self.recorder.record(attempts).await
     }
 }

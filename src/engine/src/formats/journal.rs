@@ -22,13 +22,13 @@ pub const FORMAT: i64 = 2;
 
 /// A delivery's state and last outcome, as stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Standing {
+pub struct ListedState {
     pub state: i64,
     pub last_outcome: Option<i64>,
 }
 
 /// No delivery has this state.
-pub const UNMATCHED: Standing = Standing { state: -1, last_outcome: None };
+pub const UNMATCHED: ListedState = ListedState { state: -1, last_outcome: None };
 
 #[derive(Serialize, Deserialize)]
 pub enum Change<'a> {
@@ -46,8 +46,8 @@ pub enum Change<'a> {
         merchant: MerchantKey,
         webhook: i64,
         event: &'a str,
-        from: Option<Standing>,
-        to: Option<Standing>,
+        from: Option<ListedState>,
+        to: Option<ListedState>,
     },
     /// A webhook accepted the transaction's `transaction.paid`.
     Notified {
@@ -108,8 +108,8 @@ impl<'a> Change<'a> {
     }
 }
 
-pub fn standing(progress: Progress) -> Standing {
-    Standing { state: progress.state as i64, last_outcome: progress.last_outcome.map(Outcome::code) }
+pub fn listed_state(progress: Progress) -> ListedState {
+    ListedState { state: progress.state as i64, last_outcome: progress.last_outcome.map(Outcome::code) }
 }
 
 /// A row of the journal in the making.
@@ -126,7 +126,7 @@ impl Journal {
     }
 
     pub fn moved(&mut self, delivery: &Delivery, from: Option<Progress>, to: Option<Progress>) -> Result<()> {
-        let (from, to, event) = (from.map(standing), to.map(standing), &*delivery.event);
+        let (from, to, event) = (from.map(listed_state), to.map(listed_state), &*delivery.event);
         if from == to {
             return Ok(());
         }

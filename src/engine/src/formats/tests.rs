@@ -4,7 +4,7 @@ use infi_domain::id::EventId;
 use infi_domain::money::{Family, Source, Stage, Statement, Transaction};
 use infi_domain::wire::event::stored_statement;
 
-use super::journal::{self, Change, Journal, Standing};
+use super::journal::{self, Change, Journal, ListedState};
 use super::packed::{FAMILIES, SOURCES, STAGES, code_of, unpack, value_of};
 use super::transaction_row::{Identity, Notice};
 use crate::base::ids::{MerchantKey, TargetId};
@@ -57,8 +57,8 @@ fn a_journal_row_keeps_its_stored_bytes() {
             merchant: MerchantKey(7),
             webhook: 3,
             event: "e",
-            from: Some(Standing { state: 0, last_outcome: None }),
-            to: Some(Standing { state: 1, last_outcome: Some(200) }),
+            from: Some(ListedState { state: 0, last_outcome: None }),
+            to: Some(ListedState { state: 1, last_outcome: Some(200) }),
         },
         Change::Notified { merchant: MerchantKey(1), transaction_id: "t" },
         Change::Attempted {
@@ -109,7 +109,7 @@ fn hashed_ids_stay_the_same() {
     assert_eq!(
         group(
             Route { merchant: MerchantKey(1), webhook: 3772955835258149504, event: "transaction.paid" },
-            Standing { state: 1, last_outcome: Some(200) }
+            ListedState { state: 1, last_outcome: Some(200) }
         )
         .id()
         .unwrap()

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::ids::{GroupId, MerchantKey};
 use crate::base::model::Delivery;
 use crate::base::vault::fingerprint;
-use crate::formats::journal::{Standing, standing};
+use crate::formats::journal::{ListedState, listed_state};
 use crate::store::Writes;
 use crate::store::index::DeliveryGroup;
 
@@ -18,7 +18,7 @@ pub struct Route<'a> {
     pub event: &'a str,
 }
 
-pub fn group(route: Route<'_>, Standing { state, last_outcome }: Standing) -> DeliveryGroup {
+pub fn group(route: Route<'_>, ListedState { state, last_outcome }: ListedState) -> DeliveryGroup {
     DeliveryGroup {
         merchant_id: route.merchant,
         webhook_id: route.webhook,
@@ -30,7 +30,7 @@ pub fn group(route: Route<'_>, Standing { state, last_outcome }: Standing) -> De
 
 pub fn group_of(delivery: &Delivery) -> DeliveryGroup {
     let route = Route { merchant: delivery.event.merchant, webhook: delivery.webhook.0, event: &delivery.event.name };
-    group(route, standing(delivery.progress))
+    group(route, listed_state(delivery.progress))
 }
 
 impl DeliveryGroup {
@@ -44,24 +44,24 @@ impl DeliveryGroup {
 /// Where each delivery was before the round, and where it is after. Most are created and delivered within
 /// one round, and so are written once.
 #[derive(Default)]
-pub struct Moves<'a>(FxHashMap<(i64, Route<'a>), [Option<Standing>; 2]>);
+pub struct Moves<'a>(FxHashMap<(i64, Route<'a>), [Option<ListedState>; 2]>);
 
 impl<'a> Moves<'a> {
-    pub fn note(&mut self, delivery: i64, route: Route<'a>, from: Option<Standing>, to: Option<Standing>) {
+    pub fn note(&mut self, delivery: i64, route: Route<'a>, from: Option<ListedState>, to: Option<ListedState>) {
         self.0.entry((delivery, route)).or_insert([from, to])[1] = to;
     }
 
     pub fn write(self, writes: &mut Writes) -> Result<()> {
-        let mut groups: FxHashMap<(Route<'_>, Standing), Vec<(i64, bool)>> = FxHashMap::default();
+        let mut groups: FxHashMap<(Route<'_>, ListedState), Vec<(i64, bool)>> = FxHashMap::default();
         for ((delivery, route), [from, to]) in self.0.into_iter().filter(|(_, [from, to])| from != to) {
-            for (standing, joins) in [(from, false), (to, true)] {
-                if let Some(standing) = standing {
-                    groups.entry((route, standing)).or_default().push((delivery, joins));
+            for (listed_state, joins) in [(from, false), (to, true)] {
+                if let Some(listed_state) = listed_state {
+                    groups.entry((route, listed_state)).or_default().push((delivery, joins));
                 }
             }
         }
-        for ((route, standing), mut members) in groups {
-            let group = group(route, standing);
+        for ((route, listed_state), mut members) in groups {
+            let group = group(route, listed_state);
             let id = group.id()?;
             let change = members.iter().map(|(_, joins)| if *joins { 1 } else { -1 }).sum();
             writes.count_deliveries(id, &group, change);

@@ -27,13 +27,13 @@ impl Attempts {
         self.0.keys().map(|(target, _)| *target).collect()
     }
 
-    pub fn write(self, known: Vec<HealthRow>, patience: Millis, writes: &mut Writes) {
+    pub fn write(self, known: Vec<HealthRow>, incident_delay: Millis, writes: &mut Writes) {
         let mut known: FxHashMap<_, _> = known.into_iter().map(|row| (row.target_id, row)).collect();
         for ((target, merchant), attempts) in self.0 {
             let row = known.remove(&target).unwrap_or_default();
             let (mut health, mut last_failure) = (row.health(), row.last_outcome.zip(row.last_delivery));
             for attempt in attempts {
-                if health.hear(attempt.outcome, attempt.at, patience) {
+                if health.apply(attempt.outcome, attempt.at, incident_delay) {
                     last_failure = Some((attempt.outcome.code(), attempt.delivery));
                 }
             }

@@ -10,7 +10,7 @@ use infi_domain::{DAY, HOUR, Millis};
 use rustc_hash::FxHashMap;
 
 use crate::base::ids::MerchantKey;
-use crate::formats::journal::Standing;
+use crate::formats::journal::ListedState;
 use crate::store::Writes;
 use crate::store::rollups::{Counts, RollupKey, STATUSES};
 
@@ -29,9 +29,9 @@ impl Rollups {
     }
 
     /// A delivery counts where it was created, so that a bar agrees with the history that it links to.
-    pub fn moved(&mut self, merchant: MerchantKey, delivery: i64, from: Option<Standing>, to: Option<Standing>) {
-        for (standing, change) in [(from, -1), (to, 1)] {
-            if let Some(state) = standing.and_then(|standing| State::from_code(standing.state)) {
+    pub fn moved(&mut self, merchant: MerchantKey, delivery: i64, from: Option<ListedState>, to: Option<ListedState>) {
+        for (listed_state, change) in [(from, -1), (to, 1)] {
+            if let Some(state) = listed_state.and_then(|listed_state| State::from_code(listed_state.state)) {
                 self.at(merchant, time_of(delivery))[state.status() as usize] += change;
             }
         }

@@ -59,9 +59,9 @@ impl Indexer {
         let (hashes, targets) = (transactions.hashes(), attempts.targets());
         let (known, health) =
             tokio::try_join!(self.store.transactions_hashed(&hashes), self.store.health_of(&targets))?;
-        let patience = self.incident_delay;
+        let incident_delay = self.incident_delay;
         let fold = move || {
-            attempts.write(health, patience, &mut writes);
+            attempts.write(health, incident_delay, &mut writes);
             transactions.write(known, &mut progress, &mut writes).map(|()| (writes, progress))
         };
         spawn_blocking(fold).await?

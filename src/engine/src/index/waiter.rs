@@ -10,10 +10,10 @@ use crate::base::error::{Error, Result};
 use crate::store::Store;
 
 /// Under heavy traffic a reader waits this long for the index, then reads it as it stands.
-const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(15);
+const INDEX_WAIT_TIMEOUT_WHEN_BUSY: Duration = Duration::from_millis(15);
 /// Traffic is heavy when this many commits arrive while a reader waits.
 const BUSY_COMMITS: i64 = 4;
-const PATIENCE: Duration = Duration::from_secs(10);
+const INDEX_WAIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct IndexWaiter {
     store: Arc<Store>,
@@ -31,26 +31,26 @@ impl IndexWaiter {
             self.signals.wanted.notify_one();
             return Ok(());
         }
-        self.wait_for_index(PATIENCE_WHEN_BUSY).await
+        self.wait_for_index(INDEX_WAIT_TIMEOUT_WHEN_BUSY).await
     }
 
     /// For answers that must be exact even under heavy traffic.
     pub(crate) async fn catch_up_fully(&self) -> Result<()> {
-        self.wait_for_index(PATIENCE).await
+        self.wait_for_index(INDEX_WAIT_TIMEOUT).await
     }
 
-    async fn wait_for_index(&self, patience_when_busy: Duration) -> Result<()> {
+    async fn wait_for_index(&self, timeout_when_busy: Duration) -> Result<()> {
         let (started, mut rounds) = (Instant::now(), self.signals.rounds.subscribe());
         let Some((_, goal)) = self.store.unindexed().await? else { return Ok(()) };
         loop {
             self.signals.wanted.notify_one();
-            timeout(PATIENCE_WHEN_BUSY, rounds.changed()).await.ok();
+            timeout(INDEX_WAIT_TIMEOUT_WHEN_BUSY, rounds.changed()).await.ok();
             let Some((first, last)) = self.store.unindexed().await? else { return Ok(()) };
             if first > goal {
                 return Ok(());
-            } else if started.elapsed() >= PATIENCE {
+            } else if started.elapsed() >= INDEX_WAIT_TIMEOUT {
                 return Err(Error::TimedOut);
-            } else if last - goal >= BUSY_COMMITS && started.elapsed() >= patience_when_busy && self.signals.is_recent()
+            } else if last - goal >= BUSY_COMMITS && started.elapsed() >= timeout_when_busy && self.signals.is_recent()
             {
                 return Ok(());
             }

@@ -10,7 +10,7 @@ use infi_domain::problem::Problem;
 use infi_domain::view::Receipt;
 use rustc_hash::FxHashMap;
 
-use super::idempotency::{Earlier, IdempotencyKeys};
+use super::idempotency::{AcceptedEvents, IdempotencyKeys};
 use super::inbox::{Inbox, Publishing};
 use super::submission::Submission;
 use crate::base::clock::Clock;
@@ -21,10 +21,10 @@ use crate::base::model::Delivery;
 use crate::base::settings::Timing;
 use crate::delivery::attempts::AttemptRunner;
 use crate::delivery::lanes::{Lanes, Queued, Slot, Traffic};
-use crate::delivery::sender::Parcel;
+use crate::delivery::sender::OutgoingDelivery;
 use crate::directory::{Directory, Merchant};
 use crate::formats::journal::{Change, Journal};
-use crate::store::{Part, Writes};
+use crate::store::{Destination, Writes};
 use crate::writer::{BatchWriter, Committer, TRIES};
 
 const FEW_PUBLISHES: usize = 24;
@@ -74,13 +74,17 @@ impl EventWriter {
 
 impl BatchWriter for EventWriter {
     type Work = Publishing;
-    const PART: Part = Part::NewEvents;
+    const DESTINATION: Destination = Destination::NewEvents;
 
     async fn commit(&self, batch: &mut Vec<Publishing>) -> Result<()> {
-        let mut earlier = Earlier::default();
+        let mut earlier = AcceptedEvents::default();
         for _ in 0..TRIES {
             let mut plan = Plan::new(self, batch, earlier).await?;
-            if self.committer.commit_unless_stale(Self::PART, take(&mut plan.writes), take(&mut plan.journal)).await? {
+            if self
+                .committer
+                .commit_unless_stale(Self::DESTINATION, take(&mut plan.writes), take(&mut plan.journal))
+                .await?
+            {
                 plan.carry_out(self, take(batch));
                 return Ok(());
             }
@@ -102,12 +106,12 @@ struct Plan {
     created: u64,
     answers: Vec<Result<Vec<Receipt>, Problem>>,
     /// First attempts skip the queue: they are written already leased, and handed over in memory.
-    first_attempts: Vec<(Parcel, Slot)>,
+    first_attempts: Vec<(OutgoingDelivery, Slot)>,
     queued: Vec<Queued>,
 }
 
 impl Plan {
-    async fn new(writer: &EventWriter, batch: &[Publishing], mut earlier: Earlier) -> Result<Self> {
+    async fn new(writer: &EventWriter, batch: &[Publishing], mut earlier: AcceptedEvents) -> Result<Self> {
         let mut plan = Self::default();
         for submission in batch.iter().flat_map(|one| &one.submissions) {
             if !plan.merchants.contains_key(&submission.merchant) {
@@ -135,7 +139,7 @@ impl Plan {
         &mut self,
         writer: &EventWriter,
         submission: &Submission,
-        earlier: &mut Earlier,
+        earlier: &mut AcceptedEvents,
         now: Millis,
     ) -> Result<Receipt> {
         if let Some((_, receipt)) = submission.key.and_then(|key| earlier.0.get(&key)) {
@@ -166,8 +170,9 @@ impl Plan {
             self.journal.moved(&delivery, None, Some(delivery.progress))?;
             match slot {
                 Some(slot) => {
-                    let parcel = Parcel { delivery, webhook: webhook.clone(), payload: submission.payload.clone() };
-                    self.first_attempts.push((parcel, slot));
+                    let outgoing =
+                        OutgoingDelivery { delivery, webhook: webhook.clone(), payload: submission.payload.clone() };
+                    self.first_attempts.push((outgoing, slot));
                 }
                 None if may_start => {
                     self.queued.push(Queued { merchant: merchant.key, target: webhook.target, due_at: now })
@@ -190,8 +195,8 @@ impl Plan {
         for (publishing, answer) in batch.into_iter().zip(self.answers) {
             publishing.reply.send(answer).ok();
         }
-        for (parcel, slot) in self.first_attempts {
-            writer.attempts.start(parcel, slot);
+        for (outgoing, slot) in self.first_attempts {
+            writer.attempts.start(outgoing, slot);
         }
         for Queued { merchant, target, due_at } in self.queued {
             writer.lanes.expect(merchant, target, due_at, Traffic::NewEvents);

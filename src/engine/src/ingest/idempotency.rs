@@ -15,13 +15,13 @@ use crate::base::error::Result;
 use crate::base::model::IdempotencyKey;
 use crate::base::retention::Retention;
 use crate::store::ledger::TakenKey;
-use crate::store::{Part, Store, Writes};
+use crate::store::{Destination, Store, Writes};
 
 /// Events already accepted under an idempotency key.
 #[derive(Default)]
-pub struct Earlier(pub FxHashMap<IdempotencyKey, (Bytes, Receipt)>);
+pub struct AcceptedEvents(pub FxHashMap<IdempotencyKey, (Bytes, Receipt)>);
 
-impl Earlier {
+impl AcceptedEvents {
     /// Refuses a call that reuses a key for another body, whether stored or within the call itself.
     pub fn check(&self, submissions: &[Submission]) -> Result<(), Problem> {
         let mut within = FxHashMap::default();
@@ -56,9 +56,9 @@ impl IdempotencyKeys {
         Self { store, retention }
     }
 
-    pub async fn earlier(&self, batch: &[Publishing]) -> Result<Earlier> {
+    pub async fn earlier(&self, batch: &[Publishing]) -> Result<AcceptedEvents> {
         let keys: Vec<_> = batch.iter().flat_map(|one| &one.submissions).filter_map(|one| one.key).collect();
-        let (mut earlier, mut expired) = (Earlier::default(), Writes::default());
+        let (mut earlier, mut expired) = (AcceptedEvents::default(), Writes::default());
         let taken = self.store.keys_taken(&keys).await?;
         let kept: Vec<EventId> =
             taken.iter().map(|taken| taken.event).filter(|event| self.retention.keeps(*event)).collect();
@@ -72,7 +72,7 @@ impl IdempotencyKeys {
             }
         }
         if !expired.is_empty() {
-            self.store.commit(Part::NewEvents, expired).await?;
+            self.store.commit(Destination::NewEvents, expired).await?;
         }
         Ok(earlier)
     }

@@ -23,7 +23,7 @@ use crate::index::waiter::IndexWaiter;
 use crate::store::Store;
 use crate::store::deliveries::TargetState;
 use crate::store::index::DeliveryGroup;
-use crate::store::listing::Stretch;
+use crate::store::listing::KeyRange;
 
 /// The part of a filter that picks groups.
 pub struct Criteria<'a> {
@@ -123,10 +123,10 @@ impl History {
 
     /// At least the first `most` that the filter admits, if there are that many.
     pub(crate) async fn filtered(&self, scope: &Scope, filter: &DeliveryFilter, most: usize) -> Result<Vec<Delivery>> {
-        let (criteria, stretch) = (Criteria::parse(scope, filter)?, self.stretch(filter)?);
+        let (criteria, range) = (Criteria::parse(scope, filter)?, self.range(filter)?);
         match self.events_searched(scope, filter).await? {
-            Some(events) => self.deliveries_among(events, &criteria, &stretch, most).await,
-            None => self.deliveries_listed(&criteria, stretch, most).await,
+            Some(events) => self.deliveries_among(events, &criteria, &range, most).await,
+            None => self.deliveries_listed(&criteria, range, most).await,
         }
     }
 
@@ -160,16 +160,16 @@ impl History {
         Ok(groups.iter().filter(|one| one.group.state == State::Pending as i64).map(|one| one.total).sum())
     }
 
-    fn stretch(&self, filter: &DeliveryFilter) -> Result<Stretch, Problem> {
+    fn range(&self, filter: &DeliveryFilter) -> Result<KeyRange, Problem> {
         let since = paging::instant("since", &filter.since, false)?.map_or(0, first_key_at);
         let until = paging::instant("until", &filter.until, true)?.map_or(i64::MAX, first_key_at);
         let order = |order: &str| ["newest", "oldest"].iter().position(|known| *known == order);
         let oldest_first = paging::read("order", &filter.order, "newest ou oldest", order)? == Some(1);
-        let mut stretch = Stretch { keys: since.max(self.retention.horizon())..until, oldest_first };
+        let mut range = KeyRange { keys: since.max(self.retention.horizon())..until, oldest_first };
         if let Some(cursor) = paging::cursor(&filter.cursor)? {
-            stretch.pass(cursor);
+            range.pass(cursor);
         }
-        Ok(stretch)
+        Ok(range)
     }
 
     /// The events that all of the filter's ids point to, oldest first. `None` when it has no id.
@@ -198,17 +198,17 @@ impl History {
         &self,
         mut events: Vec<EventId>,
         criteria: &Criteria<'_>,
-        stretch: &Stretch,
+        range: &KeyRange,
         most: usize,
     ) -> Result<Vec<Delivery>> {
-        events.retain(|event| (DeliveryId(stretch.keys.start).event().0..stretch.keys.end).contains(&event.0));
-        if !stretch.oldest_first {
+        events.retain(|event| (DeliveryId(range.keys.start).event().0..range.keys.end).contains(&event.0));
+        if !range.oldest_first {
             events.reverse();
         }
         let mut found = Vec::new();
         for events in events.chunks(most) {
             let deliveries = self.store.deliveries_of(events).await?;
-            found.extend(fitting(deliveries, criteria, stretch));
+            found.extend(fitting(deliveries, criteria, range));
             if found.len() >= most {
                 break;
             }
@@ -219,17 +219,16 @@ impl History {
     pub(crate) async fn deliveries_listed(
         &self,
         criteria: &Criteria<'_>,
-        mut stretch: Stretch,
+        mut range: KeyRange,
         most: usize,
     ) -> Result<Vec<Delivery>> {
         let mut found = Vec::new();
         // The ledger has the last word, so a delivery that has just left the filter is dropped and replaced.
         while found.len() < most {
-            let ids =
-                self.store.deliveries_in(criteria.merchant, |group| criteria.admit(group), &stretch, most).await?;
-            found.extend(fitting(self.store.deliveries(&ids).await?, criteria, &stretch));
+            let ids = self.store.deliveries_in(criteria.merchant, |group| criteria.admit(group), &range, most).await?;
+            found.extend(fitting(self.store.deliveries(&ids).await?, criteria, &range));
             match ids.last() {
-                Some(last) if ids.len() == most => stretch.pass(last.0),
+                Some(last) if ids.len() == most => range.pass(last.0),
                 _ => break,
             }
         }
@@ -276,9 +275,9 @@ const EXPORT_PAGE: usize = 1000;
 const MOST_MATCHES: usize = 1000;
 
 /// `deliveries` comes oldest first, and leaves in the stretch's order.
-fn fitting(mut deliveries: Vec<Delivery>, criteria: &Criteria<'_>, stretch: &Stretch) -> Vec<Delivery> {
-    deliveries.retain(|delivery| stretch.keys.contains(&delivery.id.0) && criteria.admit(&group_of(delivery)));
-    if !stretch.oldest_first {
+fn fitting(mut deliveries: Vec<Delivery>, criteria: &Criteria<'_>, range: &KeyRange) -> Vec<Delivery> {
+    deliveries.retain(|delivery| range.keys.contains(&delivery.id.0) && criteria.admit(&group_of(delivery)));
+    if !range.oldest_first {
         deliveries.reverse();
     }
     deliveries

@@ -19,7 +19,7 @@ use crate::base::retention::Retention;
 use crate::index::search_key;
 use crate::index::waiter::IndexWaiter;
 use crate::store::Store;
-use crate::store::listing::Stretch;
+use crate::store::listing::KeyRange;
 use crate::store::transactions::{TransactionGroup, TransactionRow};
 
 /// The drawer shows this many of a transaction's newest events, and links to the history for the rest.
@@ -75,8 +75,8 @@ impl Payments {
                 rows
             }
             None => {
-                let stretch = Stretch { keys: 0..before, oldest_first: false };
-                self.store.transactions(&self.store.transactions_in(&groups, &stretch, limit + 1).await?).await?
+                let range = KeyRange { keys: 0..before, oldest_first: false };
+                self.store.transactions(&self.store.transactions_in(&groups, &range, limit + 1).await?).await?
             }
         };
         rows.sort_unstable_by_key(|row| std::cmp::Reverse(row.id));

@@ -13,7 +13,7 @@ use crate::base::retention::Retention;
 use crate::directory::Webhook;
 use crate::store::Store;
 use crate::store::index::DeliveryGroup;
-use crate::store::listing::Stretch;
+use crate::store::listing::KeyRange;
 
 const CANDIDATES: usize = 1000;
 
@@ -49,8 +49,8 @@ impl MissingEvents {
             let is_got = group.webhook_id == webhook.id.0 && group.state == State::Success as i64;
             !is_got && webhook.categories.take(&group.event)
         };
-        let stretch = Stretch { keys: keys.start.max(self.retention.horizon())..keys.end, oldest_first: true };
-        let candidates = self.store.deliveries_in(merchant, is_candidate, &stretch, CANDIDATES).await?;
+        let range = KeyRange { keys: keys.start.max(self.retention.horizon())..keys.end, oldest_first: true };
+        let candidates = self.store.deliveries_in(merchant, is_candidate, &range, CANDIDATES).await?;
         let mut events: Vec<EventId> = candidates.into_iter().map(DeliveryId::event).collect();
         events.dedup();
         keys.start = events.last().map_or(keys.end, |last| last.0 + DELIVERIES_PER_EVENT);

@@ -19,11 +19,11 @@ use crate::base::model::Delivery;
 use crate::base::settings::Timing;
 use crate::base::tasks::Tasks;
 use crate::delivery::attempts::AttemptRunner;
-use crate::delivery::sender::Parcel;
+use crate::delivery::sender::OutgoingDelivery;
 use crate::directory::{Directory, Webhook};
 use crate::formats::journal::Journal;
 use crate::store::recoveries::RecoveryRow;
-use crate::store::{Part, Store, Writes};
+use crate::store::{Destination, Store, Writes};
 
 pub const RUNNING: &str = "running";
 const FAILURES_IN_A_ROW: usize = 10;
@@ -173,10 +173,10 @@ impl RecoveryRunner {
                 writes.add_delivery(&delivery);
                 journal.moved(&delivery, None, Some(progress))?;
                 journal.add_to(&mut writes);
-                self.store.commit(Part::Ledger, writes).await.map(|()| Some(delivery))?
+                self.store.commit(Destination::Ledger, writes).await.map(|()| Some(delivery))?
             }
         };
         let Some(delivery) = delivery else { return Ok(None) };
-        Ok(Some(self.attempts.send_by_hand(Parcel { delivery, webhook, payload }, actor).await?.is_success()))
+        Ok(Some(self.attempts.send_by_hand(OutgoingDelivery { delivery, webhook, payload }, actor).await?.is_success()))
     }
 }

@@ -20,7 +20,7 @@ use crate::base::ids::MerchantKey;
 use crate::base::model::Delivery;
 use crate::base::tasks::Tasks;
 use crate::delivery::attempts::AttemptRunner;
-use crate::delivery::sender::Parcel;
+use crate::delivery::sender::OutgoingDelivery;
 use crate::directory::Directory;
 use crate::queries::history::History;
 use crate::store::Store;
@@ -67,14 +67,14 @@ impl Resends {
 
     pub async fn resend(self: &Arc<Self>, scope: &Scope, id: &str) -> Result<Resent> {
         scope.caller.require(Right::Resend)?;
-        let parcel = self.parcel(self.history.delivery(scope, id).await?).await?;
+        let outgoing = self.outgoing(self.history.delivery(scope, id).await?).await?;
         let (resends, scope) = (self.clone(), scope.clone());
         // A task of its own, so that what was sent is recorded even if the caller goes away.
         let resending = self.tasks.spawn(async move {
             let spent = resends.store.spend(&scope.resend_quota(), resends.resend_quota, resends.clock.now()).await?;
             let left = spent.map_err(|wait| Problem::limited("resend_limit", RESEND_LIMIT_MESSAGE, wait))?;
-            resends.audit.record(&scope, Action::Resent, &parcel.delivery.id.to_string()).await?;
-            let outcome = resends.attempts.send_by_hand(parcel, &scope.caller.actor).await?;
+            resends.audit.record(&scope, Action::Resent, &outgoing.delivery.id.to_string()).await?;
+            let outcome = resends.attempts.send_by_hand(outgoing, &scope.caller.actor).await?;
             let (ok, message) = (outcome.is_success(), outcome.resend_message());
             Ok(Resent { ok, message, http_status: outcome.http_status(), remaining: left.remaining })
         });
@@ -82,9 +82,9 @@ impl Resends {
     }
 
     /// The delivery with its payload, and the webhook that has its URL now.
-    pub(crate) async fn parcel(&self, delivery: Delivery) -> Result<Parcel> {
+    pub(crate) async fn outgoing(&self, delivery: Delivery) -> Result<OutgoingDelivery> {
         let webhook = self.directory.current(delivery.event.merchant).await?.webhook_at(delivery.target).cloned();
         let webhook = webhook.ok_or_else(|| Problem::conflict("url_removed", URL_REMOVED_MESSAGE))?;
-        Ok(Parcel { payload: self.history.payload(&delivery).await?.into(), delivery, webhook })
+        Ok(OutgoingDelivery { payload: self.history.payload(&delivery).await?.into(), delivery, webhook })
     }
 }

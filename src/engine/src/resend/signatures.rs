@@ -88,13 +88,13 @@ impl SignatureTools {
     /// The delivery as a command, signed now and aimed at `url`. Nothing is sent from here.
     pub async fn signed_curl(&self, scope: &Scope, id: &str, url: &str) -> Result<String> {
         scope.caller.require(Right::Configure)?;
-        let parcel = self.resends.parcel(self.history.delivery(scope, id).await?).await?;
+        let outgoing = self.resends.outgoing(self.history.delivery(scope, id).await?).await?;
         let url = WebhookUrl::parse(url)?;
-        self.audit.record(scope, Action::RequestSigned, &parcel.delivery.id.to_string()).await?;
-        let request = parcel.request(self.clock.now());
-        let signatures = parcel.webhook.sign(&request);
+        self.audit.record(scope, Action::RequestSigned, &outgoing.delivery.id.to_string()).await?;
+        let request = outgoing.request(self.clock.now());
+        let signatures = outgoing.webhook.sign(&request);
         let ours = request.headers(&signatures, VERSION);
-        let private = parcel.webhook.private_headers().into_iter().map(|(name, _)| (name, HIDDEN.to_owned()));
+        let private = outgoing.webhook.private_headers().into_iter().map(|(name, _)| (name, HIDDEN.to_owned()));
         let headers = private.chain(ours.map(|(name, value)| (name.to_owned(), value))).collect();
         Ok(curl::command(url.address.as_str(), &headers, &request.body))
     }

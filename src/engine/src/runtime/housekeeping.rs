@@ -13,7 +13,7 @@ use crate::base::settings::Timing;
 use crate::delivery::recorder::Recorder;
 use crate::formats::journal::{Change, Journal};
 use crate::store::deliveries::TargetState;
-use crate::store::{Part, Store, Writes};
+use crate::store::{Destination, Store, Writes};
 
 /// A publish may have to wait for one batch.
 const EVENTS_PER_BATCH: i64 = 48;
@@ -54,7 +54,7 @@ impl Housekeeper {
             journal.note(&Change::NoticeExpired { merchant: row.merchant_id, transaction_id: &row.transaction_id })?;
         }
         journal.add_to(&mut writes);
-        if writes.is_empty() { Ok(()) } else { self.store.commit(Part::Ledger, writes).await }
+        if writes.is_empty() { Ok(()) } else { self.store.commit(Destination::Ledger, writes).await }
     }
 
     pub(crate) async fn purge_expired(&self) -> Result<()> {
@@ -76,7 +76,7 @@ impl Housekeeper {
                 }
             }
             journal.add_to(&mut writes);
-            match self.store.commit(Part::Ledger, writes).await {
+            match self.store.commit(Destination::Ledger, writes).await {
                 // Another node is purging too.
                 Err(crate::Error::Stale) => return Ok(()),
                 committed => committed?,

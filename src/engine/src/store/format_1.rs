@@ -5,7 +5,7 @@ use sqlx::FromRow;
 
 use super::index::JournalRow;
 use super::snapshot::CHUNK;
-use super::{Part, Snapshot, Store, sql};
+use super::{Destination, Snapshot, Store, sql};
 use crate::base::error::Result;
 use crate::base::ids::MerchantKey;
 
@@ -17,7 +17,8 @@ pub struct OldTransactionRow {
     pub merchant_id: MerchantKey,
     pub changed_at: Millis,
     pub transaction_id: String,
-    pub standing: Vec<u8>,
+    #[sqlx(rename = "standing")]
+    pub packed: Vec<u8>,
 }
 
 impl Store {
@@ -42,7 +43,7 @@ impl Store {
     pub async fn drop_format_1(&self) -> Result<()> {
         let drop_table = "DROP TABLE transactions_format_1";
         match self {
-            Self::Sqlite(sqlite) => sqlite.execute(Part::Index, drop_table).await,
+            Self::Sqlite(sqlite) => sqlite.execute(Destination::Index, drop_table).await,
             Self::Postgres(postgres) => {
                 // Outside `write`, whose time limit a large table may pass.
                 let statements = format!("{drop_table}; ANALYZE transactions");

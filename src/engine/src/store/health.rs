@@ -74,7 +74,7 @@ impl Writes {
 const MOST_CENTS_PER_GROUP: i64 = 10_000_000_000_000_000;
 
 #[derive(FromRow)]
-pub struct TroubleRow {
+pub struct FailingWebhookRow {
     #[sqlx(flatten)]
     pub health: HealthRow,
     pub backlog: i64,
@@ -87,7 +87,7 @@ impl Store {
     }
 
     /// The failing URLs that a webhook still has, by their merchant's unnotified money and then backlog.
-    pub async fn worst_troubles(&self) -> Result<Vec<TroubleRow>> {
+    pub async fn worst_failing_webhooks(&self) -> Result<Vec<FailingWebhookRow>> {
         sql(format!(
             "SELECT {HEALTH_COLUMNS},
                 (SELECT CAST(coalesce(sum(total), 0) AS BIGINT) FROM delivery_groups

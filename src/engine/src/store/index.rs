@@ -5,7 +5,7 @@ use infi_domain::id::first_key_at;
 use sqlx::FromRow;
 
 use super::backend::bulk::{Action, Bulk, row};
-use super::{Part, Store, Writes, sql};
+use super::{Destination, Store, Writes, sql};
 use crate::base::error::Result;
 use crate::base::ids::{GroupId, MerchantKey};
 
@@ -155,7 +155,7 @@ impl Store {
             Self::Sqlite(sqlite) => {
                 let last = taken.last().copied();
                 writes.save_progress(IndexProgress { applied: last.unwrap_or(progress.applied), ..progress });
-                self.commit(Part::Index, writes).await?;
+                self.commit(Destination::Index, writes).await?;
                 match last {
                     Some(applied) => sqlite.trim_journal(applied).await,
                     None => Ok(()),
@@ -165,7 +165,7 @@ impl Store {
             Self::Postgres(_) => {
                 writes.save_progress(progress);
                 taken.iter().for_each(|id| writes.push(&TAKEN_JOURNAL, row![*id]));
-                self.commit(Part::Index, writes).await
+                self.commit(Destination::Index, writes).await
             }
         }
     }
@@ -174,7 +174,7 @@ impl Store {
     pub async fn rehearse_index(&self, mut writes: Writes, progress: IndexProgress) -> Result<()> {
         writes.save_progress(progress);
         match self {
-            Self::Sqlite(sqlite) => sqlite.rehearse(Part::Index, writes).await,
+            Self::Sqlite(sqlite) => sqlite.rehearse(Destination::Index, writes).await,
             Self::Postgres(postgres) => Box::pin(postgres.rehearse(writes)).await,
         }
     }

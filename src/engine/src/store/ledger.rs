@@ -10,7 +10,7 @@ use sqlx::FromRow;
 
 use super::backend::bulk::{Action, Bulk, row};
 use super::index::JournalRow;
-use super::{Part, Store, Writes, sql};
+use super::{Destination, Store, Writes, sql};
 use crate::base::error::Result;
 use crate::base::ids::MerchantKey;
 use crate::base::model::{Attempt, Delivery, EventHead, IdempotencyKey};
@@ -196,7 +196,7 @@ impl Store {
     /// Those of `keys` that are taken, and perhaps others.
     pub async fn keys_taken(&self, keys: &[IdempotencyKey]) -> Result<Vec<TakenKey>> {
         let ranges = keys.iter().map(|&(high, low)| [high, low, i64::MIN]..=[high, low, i64::MAX]);
-        let buffered = self.buffered_keys(Part::Ledger, ranges).into_iter().map(Into::into);
+        let buffered = self.buffered_keys(Destination::Ledger, ranges).into_iter().map(Into::into);
         let highs: Vec<i64> = keys.iter().map(|(high, _)| *high).collect();
         let select = sql("SELECT key_high, key_low, event_id FROM idempotency_keys WHERE key_high = ANY($1)");
         let stored: Vec<(i64, i64, i64)> = select.among(&highs, self).await?;

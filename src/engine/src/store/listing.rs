@@ -8,7 +8,7 @@ use sqlx::FromRow;
 
 use super::index::DeliveryGroup;
 use super::transactions::{Totals, TransactionGroup, TransactionRow};
-use super::{Part, Store, sql};
+use super::{Destination, Store, sql};
 use crate::base::error::Result;
 use crate::base::ids::{GroupId, MerchantKey};
 
@@ -31,12 +31,12 @@ pub struct CountedTransactions {
 
 /// A run of keys to read, from either end.
 #[derive(Clone)]
-pub struct Stretch {
+pub struct KeyRange {
     pub keys: Range<i64>,
     pub oldest_first: bool,
 }
 
-impl Stretch {
+impl KeyRange {
     /// Goes on after `key`.
     pub fn pass(&mut self, key: i64) {
         match self.oldest_first {
@@ -89,13 +89,13 @@ impl Store {
         &self,
         merchant: MerchantKey,
         admit: impl Fn(&DeliveryGroup) -> bool,
-        stretch: &Stretch,
+        range: &KeyRange,
         most: usize,
     ) -> Result<Vec<DeliveryId>> {
         loop {
             let groups = self.delivery_groups(merchant).await?;
             let admitted: Vec<GroupId> = groups.iter().filter(|one| admit(&one.group)).map(|one| one.id).collect();
-            let keys = self.keys_in(DELIVERIES, &admitted, stretch, most).await?;
+            let keys = self.keys_in(DELIVERIES, &admitted, range, most).await?;
             // A row that has just moved into a group that didn't exist a moment ago would be missed.
             let now: i64 =
                 sql("SELECT count(*) FROM delivery_groups WHERE merchant_id = $1").bind(merchant).scalar(self).await?;
@@ -105,14 +105,14 @@ impl Store {
         }
     }
 
-    pub async fn transactions_in(&self, groups: &[GroupId], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
-        self.keys_in(TRANSACTIONS, groups, stretch, most).await
+    pub async fn transactions_in(&self, groups: &[GroupId], range: &KeyRange, most: usize) -> Result<Vec<i64>> {
+        self.keys_in(TRANSACTIONS, groups, range, most).await
     }
 
-    async fn keys_in(&self, table: Grouped, groups: &[GroupId], stretch: &Stretch, most: usize) -> Result<Vec<i64>> {
-        let order = if stretch.oldest_first { "id" } else { "id DESC" };
+    async fn keys_in(&self, table: Grouped, groups: &[GroupId], range: &KeyRange, most: usize) -> Result<Vec<i64>> {
+        let order = if range.oldest_first { "id" } else { "id DESC" };
         let text = self.merged("id", table, "id >= $2 AND id < $3", order, most);
-        sql(text).bind(groups).bind(stretch.keys.start).bind(stretch.keys.end).column(self).await
+        sql(text).bind(groups).bind(range.keys.start).bind(range.keys.end).column(self).await
     }
 
     /// `(changed_at, key)` of the transactions that come after `after` in that order, up to the stamp `through`.
@@ -162,7 +162,7 @@ impl Store {
     ) -> Result<Vec<TransactionRow>> {
         let ranges =
             (0..=reference_groups).map(|group| [group, hashes.start, i64::MIN]..=[group, hashes.end - 1, i64::MAX]);
-        let mut keys: Vec<i64> = self.buffered_keys(Part::Index, ranges).iter().map(|[.., id]| *id).collect();
+        let mut keys: Vec<i64> = self.buffered_keys(Destination::Index, ranges).iter().map(|[.., id]| *id).collect();
         keys.retain(|key| *key < before);
         // With one hash, each group is already in the order wanted.
         let hash = if hashes.end - hashes.start == 1 { "hash = $2 AND $2 < $3" } else { "hash >= $2 AND hash < $3" };

@@ -49,7 +49,7 @@ pub enum Opening {
 /// What a commit writes to. Each has its own writer, so that a publish waits for neither of the others,
 /// except that on SQLite new events and the rest of the ledger share a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum Destination {
     NewEvents,
     Ledger,
     Index,
@@ -79,10 +79,10 @@ impl Store {
     }
 
     /// Applies all the writes and syncs them, or none. `Error::Stale` means that a row was not as assumed.
-    pub fn commit(&self, part: Part, writes: Writes) -> BoxFuture<'_, Result<()>> {
+    pub fn commit(&self, destination: Destination, writes: Writes) -> BoxFuture<'_, Result<()>> {
         match self {
-            Self::Sqlite(sqlite) => Box::pin(sqlite.commit(part, writes)),
-            Self::Postgres(postgres) => Box::pin(postgres.commit(part, writes)),
+            Self::Sqlite(sqlite) => Box::pin(sqlite.commit(destination, writes)),
+            Self::Postgres(postgres) => Box::pin(postgres.commit(destination, writes)),
         }
     }
 
@@ -94,9 +94,9 @@ impl Store {
     }
 
     /// The part's hashed keys that are stored but not yet in their table. Ask before reading the table.
-    fn buffered_keys(&self, part: Part, ranges: impl Iterator<Item = RangeInclusive<Key>>) -> Vec<Key> {
+    fn buffered_keys(&self, destination: Destination, ranges: impl Iterator<Item = RangeInclusive<Key>>) -> Vec<Key> {
         match self {
-            Self::Sqlite(sqlite) => sqlite.buffered_keys(part, ranges),
+            Self::Sqlite(sqlite) => sqlite.buffered_keys(destination, ranges),
             Self::Postgres(_) => Vec::new(),
         }
     }

@@ -4,7 +4,7 @@ use infi_domain::Millis;
 use sqlx::FromRow;
 
 use super::backend::bulk::{Action, Bulk, row};
-use super::{Part, Store, Writes, sql};
+use super::{Destination, Store, Writes, sql};
 use crate::base::error::Result;
 use crate::base::ids::{GroupId, MerchantKey};
 
@@ -208,7 +208,7 @@ impl Store {
     /// Those whose transactionId has one of these search keys.
     pub async fn transactions_hashed(&self, hashes: &[i64]) -> Result<Vec<TransactionRow>> {
         let ranges = hashes.iter().map(|&hash| [0, hash, i64::MIN]..=[0, hash, i64::MAX]);
-        let buffered: Vec<i64> = self.buffered_keys(Part::Index, ranges).iter().map(|[.., id]| *id).collect();
+        let buffered: Vec<i64> = self.buffered_keys(Destination::Index, ranges).iter().map(|[.., id]| *id).collect();
         let select = sql("SELECT id FROM search_keys WHERE group_id = 0 AND hash = ANY($1)");
         let stored = select.among(hashes, self).await?.into_iter().map(|(id,): (i64,)| id);
         self.transactions(&buffered.into_iter().chain(stored).collect::<Vec<_>>()).await

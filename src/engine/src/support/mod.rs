@@ -17,7 +17,7 @@ use crate::recovery::requests::{RecoveryRequest, RecoveryRequests};
 use crate::store::Store;
 
 /// A failing webhook, with its merchant's figures.
-pub struct Trouble {
+pub struct FailingWebhook {
     pub merchant: view::Merchant,
     pub url: String,
     pub failure: Option<(Diagnosis, DeliveryId)>,
@@ -30,7 +30,7 @@ pub struct Console {
     pub queue_depth: i64,
     pub oldest_overdue: Millis,
     /// Worst first.
-    pub troubles: Vec<Trouble>,
+    pub failing_webhooks: Vec<FailingWebhook>,
     pub requests: Vec<RecoveryRequest>,
     pub recoveries: Vec<(view::Merchant, view::Recovery)>,
 }
@@ -56,15 +56,15 @@ impl SupportConsole {
         caller.require(Right::Support)?;
         let ((queue_depth, oldest_overdue), rows, requests, running) = tokio::try_join!(
             self.store.queue_state(self.clock.now()),
-            self.store.worst_troubles(),
+            self.store.worst_failing_webhooks(),
             self.recovery_requests.requests_of(None),
             self.store.running_recoveries()
         )?;
         self.directory.refresh(&rows.iter().map(|row| row.health.merchant_id).collect::<Vec<_>>()).await?;
-        let (mut troubles, mut recoveries) = (Vec::new(), Vec::new());
+        let (mut failing_webhooks, mut recoveries) = (Vec::new(), Vec::new());
         for row in rows {
             let merchant = self.directory.cached(row.health.merchant_id).await?;
-            troubles.push(Trouble {
+            failing_webhooks.push(FailingWebhook {
                 url: merchant.webhook_at(row.health.target_id).map(|webhook| webhook.described()).unwrap_or_default(),
                 merchant: merchant.view(),
                 failure: row.health.failure(),
@@ -76,6 +76,6 @@ impl SupportConsole {
         for row in running {
             recoveries.push((self.directory.cached(row.merchant_id).await?.view(), row.view()));
         }
-        Ok(Console { queue_depth, oldest_overdue, troubles, requests, recoveries })
+        Ok(Console { queue_depth, oldest_overdue, failing_webhooks, requests, recoveries })
     }
 }

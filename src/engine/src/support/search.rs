@@ -19,15 +19,15 @@ use crate::store::Store;
 const MOST_FOUND: usize = 10;
 
 /// A transaction that a search found, masked.
-pub struct Lead {
+pub struct SearchMatch {
     pub merchant: view::Merchant,
     pub payment: view::Payment,
     /// Whether it had events that have left the history.
     pub has_expired: bool,
 }
 
-pub struct Finding {
-    pub leads: Vec<Lead>,
+pub struct SearchResults {
+    pub matches: Vec<SearchMatch>,
     pub has_more: bool,
     pub merchants: Vec<view::Merchant>,
     /// The text is an event's or a delivery's id from before the history begins.
@@ -60,7 +60,7 @@ impl SupportSearch {
     }
 
     /// One search over every merchant.
-    pub async fn investigate(&self, caller: &Caller, search: &str) -> Result<Finding> {
+    pub async fn investigate(&self, caller: &Caller, search: &str) -> Result<SearchResults> {
         caller.require(Right::Support)?;
         let search = text::trimmed(search);
         self.index.catch_up().await?;
@@ -68,20 +68,20 @@ impl SupportSearch {
         rows.extend(self.search.transaction_of_event(None, search).await?);
         rows.sort_unstable_by_key(|row| std::cmp::Reverse(row.id));
         rows.dedup_by_key(|row| row.id);
-        let (mut leads, has_more) = (Vec::new(), rows.len() > MOST_FOUND);
+        let (mut matches, has_more) = (Vec::new(), rows.len() > MOST_FOUND);
         for row in rows.into_iter().take(MOST_FOUND) {
             let scope = Scope { caller: caller.clone(), merchant: self.directory.cached(row.merchant_id).await? };
             let has_expired = row.id < self.retention.horizon() && row.summary()?.has_event;
-            leads.push(Lead {
+            matches.push(SearchMatch {
                 merchant: scope.merchant(),
                 payment: self.payments.payment_of(&scope, row).await?,
                 has_expired,
             });
         }
         let is_name = text::optional_line("busca", search, 200).is_ok();
-        Ok(Finding {
+        Ok(SearchResults {
             merchants: if is_name { self.merchants.find_merchants(caller, search).await? } else { Vec::new() },
-            leads,
+            matches,
             has_more,
             is_expired_id: event_meant_by(search).is_some_and(|event| !self.retention.keeps(event)),
             is_incomplete: self.store.set_aside_count().await? > 0,

@@ -13,14 +13,14 @@ pub use self::queue::Queue;
 use crate::base::error::{Error, Result};
 use crate::formats::journal::Journal;
 use crate::index::signals::IndexSignals;
-use crate::store::{Part, Store, Writes};
+use crate::store::{Destination, Store, Writes};
 
 pub const TRIES: usize = 16;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(200);
 
 pub trait BatchWriter {
     type Work;
-    const PART: Part;
+    const DESTINATION: Destination;
 
     /// Plans from memory, and reads the database only when the commit finds the plan out of date.
     /// What is stored leaves `batch`.
@@ -60,7 +60,7 @@ impl Committer {
     }
 
     async fn fail<W: BatchWriter>(&self, writer: &W, batch: Vec<W::Work>, error: Error) {
-        tracing::error!(%error, of = ?W::PART, count = batch.len(), "commit failed");
+        tracing::error!(%error, of = ?W::DESTINATION, count = batch.len(), "commit failed");
         if !matches!(error, Error::BadRow(_) | Error::Corrupt(_)) {
             self.failing.store(true, Ordering::Relaxed);
             writer.after_outage(batch);
@@ -69,10 +69,15 @@ impl Committer {
     }
 
     /// Tells whether `writes` were stored, or else assumed something that no longer holds.
-    pub(crate) async fn commit_unless_stale(&self, part: Part, mut writes: Writes, journal: Journal) -> Result<bool> {
+    pub(crate) async fn commit_unless_stale(
+        &self,
+        destination: Destination,
+        mut writes: Writes,
+        journal: Journal,
+    ) -> Result<bool> {
         let journal_bytes = journal.add_to(&mut writes);
         if !writes.is_empty() {
-            match self.store.commit(part, writes).await {
+            match self.store.commit(destination, writes).await {
                 Err(Error::Stale) => return Ok(false),
                 committed => committed?,
             }
@@ -85,7 +90,7 @@ impl Committer {
     pub(crate) async fn probe_writes(&self) -> Result<()> {
         let mut writes = Writes::default();
         writes.add_journal(Journal::default().into_row());
-        self.store.commit(Part::NewEvents, writes).await?;
+        self.store.commit(Destination::NewEvents, writes).await?;
         self.failing.store(false, Ordering::Relaxed);
         Ok(())
     }

@@ -18,7 +18,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
 use crate::base::settings::Resolver;
 
-const PATIENCE_ON_SAVE: Duration = Duration::from_secs(3);
+const DNS_TIMEOUT_ON_SAVE: Duration = Duration::from_secs(3);
 
 type Lookup = Shared<BoxFuture<'static, Result<Vec<IpAddr>, Option<i32>>>>;
 
@@ -76,7 +76,7 @@ impl Guard {
         let name = url.address.host_str().unwrap_or_default();
         let passes = match url.literal_address() {
             Some(address) => self.permits(address),
-            None => match tokio::time::timeout(PATIENCE_ON_SAVE, self.permitted(name)).await {
+            None => match tokio::time::timeout(DNS_TIMEOUT_ON_SAVE, self.permitted(name)).await {
                 Ok(Ok(_)) => true,
                 Ok(Err(Fault::ForbiddenAddress)) => false,
                 _ => self.https && !name.trim_end_matches('.').ends_with(".localhost"),

@@ -34,9 +34,9 @@ pub const EXCERPT_BYTES: usize = 4096;
 const HEADER_BYTES: usize = 4096;
 const HEADER_VALUE_BYTES: usize = 1024;
 /// The status has decided by then, so a slow body holds the slot no longer than this.
-const BODY_PATIENCE: Duration = Duration::from_secs(1);
+const BODY_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub struct Parcel {
+pub struct OutgoingDelivery {
     pub delivery: Delivery,
     pub webhook: Arc<Webhook>,
     pub payload: Bytes,
@@ -50,7 +50,7 @@ pub struct Answer {
     pub excerpt: Vec<u8>,
 }
 
-impl Parcel {
+impl OutgoingDelivery {
     pub fn request(&self, at: Millis) -> Request {
         let event = &self.delivery.event;
         Request::new(event.id, &event.name, &String::from_utf8_lossy(&self.payload), at)
@@ -112,16 +112,16 @@ impl Sender {
         self.client.check_address(url).await
     }
 
-    pub(crate) async fn send(&self, parcel: &Parcel, trigger: Trigger) -> Attempt {
+    pub(crate) async fn send(&self, outgoing: &OutgoingDelivery, trigger: Trigger) -> Attempt {
         let started_at = self.clock.now();
-        let request = parcel.request(started_at);
-        let signatures = parcel.webhook.sign(&request);
-        let answer = self.exchange(&parcel.webhook, request, &signatures).await;
-        let (delivery, outcome) = (parcel.delivery.id, answer.outcome);
+        let request = outgoing.request(started_at);
+        let signatures = outgoing.webhook.sign(&request);
+        let answer = self.exchange(&outgoing.webhook, request, &signatures).await;
+        let (delivery, outcome) = (outgoing.delivery.id, answer.outcome);
         tracing::debug!(%delivery, ?outcome, ms = answer.duration, "attempt");
-        let delay = (parcel.delivery.progress.attempts == 0).then(|| started_at - delivery.created_at());
+        let delay = (outgoing.delivery.progress.attempts == 0).then(|| started_at - delivery.created_at());
         self.metrics.attempted(outcome, answer.duration, delay);
-        parcel.attempt(trigger, (started_at, self.clock.now()), signatures, answer)
+        outgoing.attempt(trigger, (started_at, self.clock.now()), signatures, answer)
     }
 
     pub(crate) async fn exchange(&self, webhook: &Webhook, request: Request, signatures: &[u8]) -> Answer {
@@ -168,6 +168,6 @@ async fn excerpt(mut response: Response, deadline: Instant) -> Vec<u8> {
             excerpt.extend_from_slice(&chunk[..chunk.len().min(EXCERPT_BYTES - excerpt.len())]);
         }
     };
-    timeout_at(deadline.min(Instant::now() + BODY_PATIENCE), read).await.ok();
+    timeout_at(deadline.min(Instant::now() + BODY_TIMEOUT), read).await.ok();
     excerpt
 }

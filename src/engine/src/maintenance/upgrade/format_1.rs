@@ -61,7 +61,7 @@ enum Notice {
 
 /// The `standing` column.
 #[derive(Deserialize)]
-pub struct Standing {
+pub struct PackedTransaction {
     /// Highest rank first.
     statements: Vec<Statement>,
     notice: Notice,
@@ -81,8 +81,8 @@ pub enum Change<'a> {
         merchant: MerchantKey,
         webhook: i64,
         event: &'a str,
-        from: Option<journal::Standing>,
-        to: Option<journal::Standing>,
+        from: Option<journal::ListedState>,
+        to: Option<journal::ListedState>,
     },
     Notified {
         merchant: MerchantKey,
@@ -157,7 +157,7 @@ impl Statement {
     }
 }
 
-impl Standing {
+impl PackedTransaction {
     pub fn converted_statements(&self) -> Vec<money::Statement> {
         let mut statements: Vec<_> = self.statements.iter().map(Statement::converted).collect();
         // One that only looks like a second payment must not displace the first, or be taken for a conflict.
@@ -191,10 +191,10 @@ impl Standing {
     /// What merchants were told under the old rules, to see whether the new ones change it.
     pub fn status_and_money(&self) -> Option<StatusAndMoney<'_>> {
         let all = || self.statements.iter();
-        let standing = self.outranking(self.statements.first()?);
+        let current = self.outranking(self.statements.first()?);
         let stage = all().find(|one| one.stage != Stage::Unknown).map(|known| self.outranking(known).stage);
         let is_paid =
-            standing.family != Family::Other && stage >= Some(Stage::Paid) && all().any(Statement::proves_payment);
+            current.family != Family::Other && stage >= Some(Stage::Paid) && all().any(Statement::proves_payment);
 
         let is_withdrawal = all().any(|one| one.family == Family::Transfer);
         let amount = all().find_map(|one| one.amount);
@@ -207,7 +207,7 @@ impl Standing {
             (true, true) => refunded - amount.unwrap_or(0) - fee.unwrap_or(0),
             (true, false) => net.unwrap_or(0) - refunded,
         };
-        Some(StatusAndMoney { status: &standing.status, is_withdrawal, amount, fee, net, refunded, balance })
+        Some(StatusAndMoney { status: &current.status, is_withdrawal, amount, fee, net, refunded, balance })
     }
 
     /// `newest`, unless an event with no `updatedAt` is at a later stage.
@@ -246,8 +246,8 @@ mod tests {
     fn an_expired_event_that_only_looks_like_a_payment_does_not_become_one() {
         let earlier_but_bare = Statement { paid_at: None, ..with_status_paid(1, "D0", 7) };
         let statements = vec![with_status_paid(3, "D1", 2500), with_status_paid(2, "E1", 15990), earlier_but_bare];
-        let standing = Standing { statements, notice: Notice::Accepted, has_event: true };
-        let summary = Transaction::new(standing.converted_statements()).unwrap().into_summary();
+        let current = PackedTransaction { statements, notice: Notice::Accepted, has_event: true };
+        let summary = Transaction::new(current.converted_statements()).unwrap().into_summary();
         assert_eq!((summary.balance(), summary.details.end_to_end_id.as_deref()), (15990, Some("E1")));
         assert_eq!(summary.conflicting_end_to_end_id, None);
     }

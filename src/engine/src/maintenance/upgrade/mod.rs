@@ -132,32 +132,32 @@ async fn convert(
     totals: &mut GroupTotals,
 ) -> Result<TransactionWrites> {
     let (mut rebuilds, mut before) = (Vec::new(), Vec::new());
-    for OldTransactionRow { id: key, merchant_id: merchant, changed_at, transaction_id, standing } in old_rows {
+    for OldTransactionRow { id: key, merchant_id: merchant, changed_at, transaction_id, packed } in old_rows {
         // A row that is damaged may still have its events.
-        let standing = postcard::from_bytes::<format_1::Standing>(&standing).ok();
-        let remembered = standing.as_ref().map(format_1::Standing::converted_statements).unwrap_or_default();
-        let findable: Vec<String> = standing.iter().flat_map(format_1::Standing::references).collect();
+        let old = postcard::from_bytes::<format_1::PackedTransaction>(&packed).ok();
+        let remembered = old.as_ref().map(format_1::PackedTransaction::converted_statements).unwrap_or_default();
+        let findable: Vec<String> = old.iter().flat_map(format_1::PackedTransaction::references).collect();
         rebuilds.push(Rebuild::new(Identity { key, merchant, transaction_id }, remembered));
-        before.push((standing, findable, changed_at));
+        before.push((old, findable, changed_at));
     }
     read_history(snapshot, &mut rebuilds).await?;
 
     let mut converted = TransactionWrites::default();
-    for (mut rebuild, (standing, findable, changed_at)) in rebuilds.into_iter().zip(before) {
+    for (mut rebuild, (old, findable, changed_at)) in rebuilds.into_iter().zip(before) {
         let Identity { key, merchant, .. } = rebuild.identity;
         let transaction = rebuild.take_transaction().ok_or_else(|| {
             Error::Setup(format!(
                 "row {key} of {TRANSACTIONS} is damaged, and its events have expired: restore it from a backup"
             ))
         })?;
-        let notice = standing.as_ref().map_or(rebuild.notice, format_1::Standing::notice);
+        let notice = old.as_ref().map_or(rebuild.notice, format_1::PackedTransaction::notice);
         let row = TransactionRow { changed_at, ..TransactionRow::new(rebuild.identity, &transaction, notice)? };
         for reference in rebuild.references.iter().filter(|reference| !findable.contains(reference)) {
             converted.make_findable_by_reference(key, merchant, reference, Existing::Maybe);
         }
         converted.keep_references(&row, rebuild.references);
         totals.add(&row);
-        if standing.as_ref().and_then(format_1::Standing::status_and_money) == Some(row.status_and_money()) {
+        if old.as_ref().and_then(format_1::PackedTransaction::status_and_money) == Some(row.status_and_money()) {
             converted.save_quietly(row, Existing::No);
         } else {
             converted.save_as_changed_now(row, Existing::No);

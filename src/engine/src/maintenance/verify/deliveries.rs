@@ -13,11 +13,11 @@ use super::rollups::RollupCheck;
 use super::{Kind, Pass};
 use crate::base::error::Result;
 use crate::base::ids::{GroupId, MerchantKey};
-use crate::formats::journal::{Standing, UNMATCHED};
+use crate::formats::journal::{ListedState, UNMATCHED};
 use crate::index::{Route, group};
 use crate::store::index::DeliveryGroup;
 use crate::store::snapshot::{ListedDelivery, RoutedEvent};
-use crate::store::{Part, Writes};
+use crate::store::{Destination, Writes};
 
 /// What the ledger has added up to so far.
 struct Tally {
@@ -73,7 +73,7 @@ impl Pass<'_> {
             self.found(Kind::DeliveryList, group.merchant_id, difference);
             repairs.correct_delivery_group(id, &group, count - stored_count);
         }
-        self.repair(Part::Index, repairs).await?;
+        self.repair(Destination::Index, repairs).await?;
         Ok(tally.last_successes)
     }
 
@@ -97,15 +97,15 @@ impl Pass<'_> {
         }
         for delivery in self.snapshot.deliveries_within(&ids).await? {
             let Some(event) = event_of(delivery.id) else { continue };
-            let standing = Standing { state: delivery.state, last_outcome: delivery.last_outcome };
+            let listed_state = ListedState { state: delivery.state, last_outcome: delivery.last_outcome };
             members
                 .entry((
                     Route { merchant: event.merchant_id, webhook: delivery.webhook_id, event: &event.name },
-                    standing,
+                    listed_state,
                 ))
                 .or_default()
                 .push(delivery.id);
-            tally.rollups.right.moved(event.merchant_id, delivery.id, None, Some(standing));
+            tally.rollups.right.moved(event.merchant_id, delivery.id, None, Some(listed_state));
             self.report.deliveries += 1;
         }
         for attempt in self.snapshot.attempts_within(&ids).await? {
@@ -117,8 +117,8 @@ impl Pass<'_> {
 
         // Each with its merchant.
         let mut missing = BTreeMap::new();
-        for ((route, standing), deliveries) in members {
-            let group = group(route, standing);
+        for ((route, listed_state), deliveries) in members {
+            let group = group(route, listed_state);
             let group_id = group.id()?;
             missing.extend(deliveries.iter().map(|&id| (ListedDelivery { id, group_id }, group.merchant_id)));
             *tally.group_counts.entry(group).or_default() += deliveries.len() as i64;
@@ -145,6 +145,6 @@ impl Pass<'_> {
                 repairs.restore_delivery(listed.group_id, listed.id);
             }
         }
-        self.repair(Part::Index, repairs).await
+        self.repair(Destination::Index, repairs).await
     }
 }

@@ -50,7 +50,7 @@ impl Pass<'_> {
             replay.last_success_ended_at = replay.last_success_ended_at.max(known);
         }
 
-        let patience = self.verifier.incident_delay;
+        let incident_delay = self.verifier.incident_delay;
         self.snapshot.sort_failed_attempts().await?;
         let mut failures = self.snapshot.failed_attempts_after([-1; 3]).await?;
         while let Some(last) = failures.last().map(|last| [last.started_at, last.delivery_id, last.number]) {
@@ -58,7 +58,7 @@ impl Pass<'_> {
                 if let Some((replay, outcome)) =
                     replays.get_mut(&attempt.target_id).zip(Outcome::from_code(attempt.outcome))
                     && Some(attempt.started_at + attempt.duration) >= replay.last_success_ended_at
-                    && replay.health.hear(outcome, attempt.started_at, patience)
+                    && replay.health.apply(outcome, attempt.started_at, incident_delay)
                 {
                     replay.last_failure = Some((attempt.outcome, attempt.delivery_id));
                 }

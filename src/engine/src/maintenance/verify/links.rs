@@ -9,7 +9,7 @@ use crate::formats::journal::{Change, Journal};
 use crate::formats::packed;
 use crate::index::{GroupTotals, TransactionWrites};
 use crate::store::transactions::{Existing, TransactionRow};
-use crate::store::{EVENTS_PER_READ, Part, Writes};
+use crate::store::{Destination, EVENTS_PER_READ, Writes};
 
 impl Pass<'_> {
     /// An event that no transaction has goes through the journal again, and the indexer files it.
@@ -33,7 +33,7 @@ impl Pass<'_> {
                     }
                 }
                 journal.add_to(&mut writes);
-                self.repair(Part::Ledger, writes).await?;
+                self.repair(Destination::Ledger, writes).await?;
             }
             unlinked = self.snapshot.unlinked_events_after(last).await?;
         }

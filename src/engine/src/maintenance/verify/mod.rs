@@ -30,7 +30,7 @@ use crate::base::progress_reporter::ProgressReporter;
 use crate::base::retention::Retention;
 use crate::index::Indexer;
 use crate::store::index::IndexProgress;
-use crate::store::{Part, Snapshot, Store, Writes};
+use crate::store::{Destination, Snapshot, Store, Writes};
 
 /// How often a repair is planned again because an indexer's round came first.
 const TRIES: usize = 200;
@@ -113,11 +113,11 @@ impl<'a> Pass<'a> {
     }
 
     /// For repairs that hold whatever an indexer has done since the snapshot, such as adding to a count.
-    async fn repair(&self, part: Part, writes: Writes) -> Result<()> {
+    async fn repair(&self, destination: Destination, writes: Writes) -> Result<()> {
         if self.mode == Mode::Report || writes.is_empty() {
             return Ok(());
         }
-        match self.verifier.store.commit(part, writes).await {
+        match self.verifier.store.commit(destination, writes).await {
             // The next pass finds what is left.
             Err(Error::Stale) => Ok(()),
             committed => committed,

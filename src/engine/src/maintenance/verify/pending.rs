@@ -60,10 +60,12 @@ impl Pending {
             Change::Moved { delivery, merchant, webhook, event, from, to } => {
                 self.deliveries.insert(delivery);
                 self.rollups.moved(merchant, delivery, to, from);
-                for (standing, change) in [(to, -1), (from, 1)] {
-                    if let Some(standing) = standing {
-                        *self.group_counts.entry(group(Route { merchant, webhook, event }, standing)).or_default() +=
-                            change;
+                for (listed_state, change) in [(to, -1), (from, 1)] {
+                    if let Some(listed_state) = listed_state {
+                        *self
+                            .group_counts
+                            .entry(group(Route { merchant, webhook, event }, listed_state))
+                            .or_default() += change;
                     }
                 }
             }

@@ -9,7 +9,7 @@ use super::{Kind, Pass};
 use crate::base::error::Result;
 use crate::index::{Rollups, start_of};
 use crate::store::rollups::{Counts, STATUSES};
-use crate::store::{Part, Writes};
+use crate::store::{Destination, Writes};
 
 /// As far back as a chart goes.
 const CHARTED: Millis = 60 * DAY;
@@ -68,7 +68,7 @@ impl Pass<'_> {
                     repairs.add_to_rollup(key, std::array::from_fn(|index| right[index].saturating_sub(stored[index])));
                 }
             }
-            self.repair(Part::Index, repairs).await?;
+            self.repair(Destination::Index, repairs).await?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use crate::base::ids::MerchantKey;
 use crate::formats::journal::{self, Journal};
 use crate::store::set_aside::Subject;
 use crate::store::snapshot::CHUNK;
-use crate::store::{Part, Writes};
+use crate::store::{Destination, Writes};
 
 /// A row of `set_aside` as `reindex` found it.
 pub struct Listed {
@@ -69,7 +69,7 @@ impl Verifier {
                 }
             }
             if journal.add_to(&mut writes) > 0 {
-                self.store.commit(Part::Ledger, writes).await?;
+                self.store.commit(Destination::Ledger, writes).await?;
             }
         }
         Ok(replayed)
@@ -88,7 +88,7 @@ impl Verifier {
                 }
             }
             if !writes.is_empty() {
-                self.store.commit(Part::Index, writes).await?;
+                self.store.commit(Destination::Index, writes).await?;
             }
         }
         Ok(())

@@ -14,7 +14,7 @@ use crate::formats::transaction_row::Notice;
 use crate::index::{GroupTotals, TransactionWrites};
 use crate::maintenance::rebuild::{Rebuild, read_history};
 use crate::store::transactions::{Existing, SearchKey, TransactionRow};
-use crate::store::{Part, Writes};
+use crate::store::{Destination, Writes};
 
 impl Pass<'_> {
     /// Gives what the transactions add up to, once they are as they should be.
@@ -76,7 +76,7 @@ impl Pass<'_> {
                 }
             }
         }
-        self.repair(Part::Index, unlinking).await?;
+        self.repair(Destination::Index, unlinking).await?;
         if repairs.is_empty() {
             return Ok(());
         }

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 
 use crate::base::error::{Error, Result};
 use crate::store::queue::Claim;
-use crate::store::{Opening, Part, Writes};
+use crate::store::{Destination, Opening, Writes};
 
 pub type Query = sqlx::query::Query<'static, sqlx::Postgres, PgArguments>;
 
@@ -22,7 +22,7 @@ const APPLICATION_NAME: &str = "infi-webhooks (format 2)";
 const FORMAT_1_NAME: &str = "infi-webhooks";
 
 /// A connection that is silent for this long is taken to be dead.
-const PATIENCE: Duration = Duration::from_secs(10);
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A plan made while a table was tiny must not outlive its growth.
 const PLAN_LIFE: Duration = Duration::from_secs(1);
 
@@ -37,7 +37,7 @@ const SESSION: &str = "
 pub struct Postgres {
     pub(in crate::store) pool: PgPool,
     options: PgConnectOptions,
-    /// By `Part`.
+    /// By `Destination`.
     committers: [Mutex<Option<Committer>>; 3],
 }
 
@@ -91,9 +91,9 @@ impl Postgres {
         rows
     }
 
-    pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
+    pub async fn commit(&self, destination: Destination, writes: Writes) -> Result<()> {
         let statement = statements::commit(&writes)?;
-        let mut kept = self.committers[part as usize].lock().await;
+        let mut kept = self.committers[destination as usize].lock().await;
         let mut committer = in_time(self.ready(kept.take())).await?;
         let result = in_time(statement.execute(&mut committer.connection)).await.map(drop);
         if matches!(result, Ok(()) | Err(Error::Stale)) {
@@ -168,7 +168,7 @@ async fn require_no_old_node(connection: &mut PgConnection) -> Result<()> {
 }
 
 pub async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-    Ok(tokio::time::timeout(PATIENCE, work).await.map_err(|_| Error::TimedOut)??)
+    Ok(tokio::time::timeout(STATEMENT_TIMEOUT, work).await.map_err(|_| Error::TimedOut)??)
 }
 
 pub(in crate::store) use statements::insert;

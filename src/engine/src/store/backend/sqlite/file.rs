@@ -22,7 +22,7 @@ const LAST_FRAMES: i64 = 256;
 const LOG_LIFE: Duration = Duration::from_secs(600);
 const CHECK_EVERY: Duration = Duration::from_millis(100);
 /// How long the writer waits for readers to leave the log. If they stay, the next check tries again.
-const READER_PATIENCE: Duration = Duration::from_millis(20);
+const READER_WAIT_TIMEOUT: Duration = Duration::from_millis(20);
 
 type Work = Box<dyn FnOnce(&mut Connection) + Send>;
 
@@ -45,7 +45,7 @@ impl File {
             jobs.into_iter().for_each(|job| job(&mut writer));
         })?;
 
-        let checkpointer = connect(path, READER_PATIENCE)?;
+        let checkpointer = connect(path, READER_WAIT_TIMEOUT)?;
         let turn = Arc::new(Mutex::new(()));
         let (written, writes) = mpsc::sync_channel(1);
         let writers_turn = turn.clone();
@@ -84,13 +84,13 @@ impl File {
     }
 }
 
-fn connect(path: &Path, patience: Duration) -> rusqlite::Result<Connection> {
+fn connect(path: &Path, busy_timeout: Duration) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 0;
          PRAGMA journal_size_limit = 67108864",
     )?;
-    connection.busy_timeout(patience)?;
+    connection.busy_timeout(busy_timeout)?;
     Ok(connection)
 }
 

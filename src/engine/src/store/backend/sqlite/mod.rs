@@ -21,7 +21,7 @@ pub use self::key_buffer::{Key, added_by};
 use crate::base::error::{Error, Result};
 use crate::base::settings::LEDGER_FILE;
 use crate::store::queue::Claim;
-use crate::store::{Opening, Part, Tx, Writes};
+use crate::store::{Destination, Opening, Tx, Writes};
 
 pub const INDEX_FILE: &str = "index.db";
 /// How long a writer waits for another process, such as `merchant add`.
@@ -78,26 +78,30 @@ impl Sqlite {
         Ok(Tx::Sqlite(self.writer.begin_with("BEGIN IMMEDIATE").await?, turn))
     }
 
-    fn file(&self, part: Part) -> &File {
-        if part == Part::Index { &self.index } else { &self.ledger }
+    fn file(&self, destination: Destination) -> &File {
+        if destination == Destination::Index { &self.index } else { &self.ledger }
     }
 
-    pub async fn commit(&self, part: Part, writes: Writes) -> Result<()> {
-        let keys = self.file(part).keys.clone();
-        self.file(part).run(move |connection| statements::commit(connection, &writes, &keys)).await
+    pub async fn commit(&self, destination: Destination, writes: Writes) -> Result<()> {
+        let keys = self.file(destination).keys.clone();
+        self.file(destination).run(move |connection| statements::commit(connection, &writes, &keys)).await
     }
 
-    pub async fn rehearse(&self, part: Part, writes: Writes) -> Result<()> {
-        let keys = self.file(part).keys.clone();
-        self.file(part).run(move |connection| statements::rehearse(connection, &writes, &keys)).await
+    pub async fn rehearse(&self, destination: Destination, writes: Writes) -> Result<()> {
+        let keys = self.file(destination).keys.clone();
+        self.file(destination).run(move |connection| statements::rehearse(connection, &writes, &keys)).await
     }
 
-    pub async fn execute(&self, part: Part, statement: &'static str) -> Result<()> {
-        self.file(part).run(move |connection| Ok(connection.execute_batch(statement)?)).await
+    pub async fn execute(&self, destination: Destination, statement: &'static str) -> Result<()> {
+        self.file(destination).run(move |connection| Ok(connection.execute_batch(statement)?)).await
     }
 
-    pub fn buffered_keys(&self, part: Part, ranges: impl Iterator<Item = RangeInclusive<Key>>) -> Vec<Key> {
-        self.file(part).keys.within(ranges)
+    pub fn buffered_keys(
+        &self,
+        destination: Destination,
+        ranges: impl Iterator<Item = RangeInclusive<Key>>,
+    ) -> Vec<Key> {
+        self.file(destination).keys.within(ranges)
     }
 
     /// Empties the key buffers that have taken no key for `quiet`.
@@ -124,9 +128,9 @@ impl Sqlite {
     pub async fn close(&self) {
         self.readers.close().await;
         self.writer.close().await;
-        for part in [Part::Ledger, Part::Index] {
+        for destination in [Destination::Ledger, Destination::Index] {
             // Without waiting, as this may be a command beside a busy server.
-            self.execute(part, "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)").await.ok();
+            self.execute(destination, "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)").await.ok();
         }
     }
 }
