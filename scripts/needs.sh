@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by the scripts: installs what is missing, or names it where that takes rights that we lack.
+# Shared by the scripts: installs missing tools. If that needs root, it prints what to install.
 
 fail() {
   echo "error: $*" >&2
