@@ -52,10 +52,14 @@ async fn mail_server() -> (String, Arc<Mutex<Vec<String>>>) {
 async fn mailing(db: Db) -> (App, impl AsyncFn(usize) -> Vec<String>) {
     let (url, inbox) = mail_server().await;
     let app = App::start_with(db, |settings| settings.mail = Some((url, "INFI <avisos@infi.test>".into()))).await;
-    app.second_node().await;
+    let nodes = [app.api(""), app.second_node().await.api("")];
     let exactly = async move |count| {
         eventually("the mail", async || (inbox.lock().len() >= count).then_some(())).await;
-        let_it_run().await;
+        for job in ["alerts", "mail"] {
+            for node in &nodes {
+                node.job_ran(job).await;
+            }
+        }
         assert_eq!(inbox.lock().len(), count);
         inbox.lock().clone()
     };

@@ -42,7 +42,8 @@ async fn sigterm_lets_attempts_finish_and_records_them(db: Db) {
     api.publish(paid("t")).await;
     receiver.request(1).await;
     server.signal("TERM").unwrap();
-    let_it_run().await;
+    let address = server.url.trim_start_matches("http://");
+    eventually("the port to close", async || tokio::net::TcpStream::connect(address).await.err()).await;
     assert!(server.child.try_wait().unwrap().is_none());
     receiver.answer(200);
     assert!(eventually("the exit", async || server.child.try_wait().unwrap()).await.success());

@@ -86,7 +86,7 @@ async fn it_survives_a_restart_skips_successes_and_can_be_cancelled(db: Db) {
     let recovery = start(&api, &webhook, 2).await;
     let cancelled = api.post(&format!("/v1/recoveries/{}/cancel", text(&recovery["recoveryId"])), "").await;
     assert_eq!(cancelled.expect(200)["status"], "cancelled");
-    tokio::time::sleep(std::time::Duration::from_millis(2500)).await;
+    api.metric_falls_to_zero("infi_recoveries_running").await;
     assert!(receiver.count() <= 121 + 4, "{}", receiver.count());
 }
 

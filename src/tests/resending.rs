@@ -2,6 +2,9 @@
 
 use futures_util::future::join_all;
 
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
 use crate::support::*;
 
 async fn a_resend_is_the_same_event_signed_anew(db: Db) {
@@ -39,7 +42,7 @@ async fn a_failed_resend_leaves_the_schedule_and_a_good_one_ends_it(db: Db) {
     receiver.answer(200);
     api.resend(&delivery).await.expect(200);
     app.advance(DAY);
-    let_it_run().await;
+    api.all_due_was_sent().await;
     assert_eq!((receiver.count(), &api.again(&delivery, 4).await["nextAttemptAt"]), (4, &Value::Null));
 }
 
@@ -104,8 +107,17 @@ async fn a_resend_is_recorded_after_its_caller_has_gone(db: Db) {
     let (api, receiver, _) = app.shop("a", 400).await;
     let delivery = api.deliver(paid("t")).await;
     receiver.answer(Receiver::HANG);
-    tokio::select! { answer = api.resend(&delivery) => panic!("{answer:?}"), _ = receiver.request(2) => {} }
-    let_it_run().await;
+    let mut caller = TcpStream::connect(app.url.trim_start_matches("http://")).await.unwrap();
+    let request = format!(
+        "POST /v1/deliveries/{}/resend HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {PLATFORM_KEY}\r\n\
+        X-Infi-Merchant: a\r\n\r\n",
+        text(&delivery["deliveryId"])
+    );
+    caller.write_all(request.as_bytes()).await.unwrap();
+    receiver.request(2).await;
+    caller.shutdown().await.unwrap();
+    // The server hangs up in turn once it has dropped the call.
+    assert_eq!(caller.read(&mut [0; 64]).await.unwrap(), 0);
     receiver.answer(200);
     assert_eq!(api.again(&delivery, 2).await["status"], "success");
 }

@@ -9,14 +9,14 @@ async fn six_attempts_follow_the_published_schedule(db: Db) {
     for (made, wait) in (1..).zip([MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 6 * HOUR]) {
         assert_eq!((&delivery["status"], &delivery["nextAttemptAt"]), (&json!("pending"), &json!(app.now() + wait)));
         app.advance(wait - 1);
-        let_it_run().await;
+        api.all_due_was_sent().await;
         assert_eq!(receiver.count(), made);
         app.advance(1);
         delivery = api.again(&delivery, made as i64 + 1).await;
     }
     assert_eq!((&delivery["status"], &delivery["failureReason"]), (&json!("failed"), &json!("exhausted")));
     app.advance(30 * DAY);
-    let_it_run().await;
+    api.all_due_was_sent().await;
 
     let log = receiver.log();
     assert_eq!(log.len(), 6);

@@ -101,7 +101,8 @@ async fn a_double_click_without_javascript_resends_once(db: Db) {
     receiver.answer(Receiver::HANG);
     let (first, second, ()) = tokio::join!(click(), click(), async {
         receiver.request(2).await;
-        let_it_run().await;
+        // A slow server, so that the first post is still under way when the second comes.
+        tokio::time::sleep(std::time::Duration::from_millis(300)).await;
         receiver.answer(200);
     });
     assert_eq!((first.header("location"), second.header("location"), receiver.count()), (&*page, &*page, 2));

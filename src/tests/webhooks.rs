@@ -68,12 +68,12 @@ async fn a_paused_webhook_collects_and_then_drains(db: Db) {
     assert_eq!(api.change(&webhook, json!({ "paused": true })).await["paused"], true);
     let published = api.publish_many(40).await;
     app.advance(DAY);
-    let_it_run().await;
+    api.all_due_was_sent().await;
     assert_eq!((receiver.count(), &api.deliveries("").await[0]["paused"]), (0, &json!(true)));
 
     api.change(&webhook, json!({ "paused": false })).await;
-    receiver.request(1).await;
-    let_it_run().await;
+    api.job_ran("dispatcher").await;
+    receiver.request(api.metric("infi_attempts_in_flight").await as usize).await;
     let first_wave = receiver.event_ids();
     assert!(first_wave.len() < 40 && first_wave.iter().all(|id| published[..first_wave.len()].contains(id)));
     receiver.answer(200);

@@ -115,8 +115,9 @@ parts! {
 impl Engine {
     /// Opens the database and migrates it. Nothing runs yet, which is all that a command needs.
     pub async fn open(settings: Settings, opening: Opening) -> Result<Self> {
-        let client = HttpClient::new(&settings)?;
-        let mailer = Mailer::new(&settings)?;
+        let client =
+            HttpClient::new(&settings.addresses, &settings.resolver, settings.ca_file.as_deref(), settings.timeout)?;
+        let mailer = settings.mail.as_ref().map(|(url, from)| Mailer::new(url, from)).transpose()?;
         let store = upgrade::open(&settings.database, opening, settings.clock.clone(), &settings.progress).await?;
         let vault = Vault::new(&settings.encryption_key);
         if vault.open::<String>(0, &store.key_check(vault.seal(0, &"infi-webhooks")?).await?).is_err() {
@@ -219,6 +220,7 @@ impl Parts {
             lanes.clone(),
             attempts.clone(),
             signals.clone(),
+            metrics.clone(),
             tasks.clone(),
             clock.clone(),
             timing,
@@ -309,6 +311,7 @@ impl Parts {
             directory.clone(),
             missing_events.clone(),
             attempts.clone(),
+            metrics.clone(),
             tasks.clone(),
             clock.clone(),
             timing,
@@ -361,8 +364,14 @@ impl Parts {
 
         let housekeeper =
             Arc::new(Housekeeper::new(store.clone(), recorder.clone(), retention.clone(), clock.clone(), timing));
-        let metrics_page =
-            Arc::new(MetricsPage::new(store.clone(), index.clone(), metrics.clone(), clock.clone(), accepted_keys));
+        let metrics_page = Arc::new(MetricsPage::new(
+            store.clone(),
+            index.clone(),
+            lanes.clone(),
+            metrics.clone(),
+            clock.clone(),
+            accepted_keys,
+        ));
 
         let demo_controls = DemoControls {
             store: store.clone(),
@@ -378,6 +387,7 @@ impl Parts {
             store,
             lanes,
             stalls,
+            metrics,
             tasks,
             timing,
             inbox,

@@ -140,9 +140,31 @@ impl Api {
         column(&self.get(&format!("/v1/transactions?{query}")).await.expect(200)["transactions"], "transactionId")
     }
 
-    pub async fn metric(&self, name: &str) -> i64 {
+    async fn find_metric(&self, name: &str) -> Option<i64> {
         let metrics = self.get("/metrics").await.text;
-        metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap()
+        metrics.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok())
+    }
+
+    pub async fn metric(&self, name: &str) -> i64 {
+        self.find_metric(name).await.unwrap()
+    }
+
+    pub async fn metric_falls_to_zero(&self, name: &str) {
+        eventually(name, async || (self.metric(name).await == 0).then_some(())).await;
+    }
+
+    /// Waits until the node's `job` has acted on all that happened before the call.
+    pub async fn job_ran(&self, job: &str) {
+        let name = format!("infi_job_rounds_total{{job=\"{job}\"}}");
+        let before = self.find_metric(&name).await.unwrap_or(0);
+        // The first to end may have begun before the call, and the dispatcher claims after it counts its round.
+        eventually(&name, async || self.find_metric(&name).await.filter(|now| *now >= before + 3)).await;
+    }
+
+    /// Waits until all that is due has been sent and answered.
+    pub async fn all_due_was_sent(&self) {
+        self.job_ran("dispatcher").await;
+        self.metric_falls_to_zero("infi_attempts_in_flight").await;
     }
 
     pub async fn deliveries(&self, query: &str) -> Value {

@@ -54,7 +54,7 @@ impl Db {
     }
 
     /// It sees the tables of both files.
-    async fn sqlite_with_index(&self) -> SqliteConnection {
+    pub async fn sqlite_with_index(&self) -> SqliteConnection {
         let (mut connection, index) = (self.sqlite_connection().await, self.folder.path().join("index.db"));
         sqlx::query("ATTACH $1 AS indexed").bind(index.to_str()).execute(&mut connection).await.unwrap();
         connection

@@ -74,8 +74,3 @@ pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Option<T>
         tokio::time::sleep(Duration::from_millis(15)).await;
     }
 }
-
-/// Gives the engine many polls in which to do something that it must not.
-pub async fn let_it_run() {
-    tokio::time::sleep(Duration::from_millis(300)).await;
-}

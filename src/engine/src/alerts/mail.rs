@@ -11,7 +11,6 @@ use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 
 use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
-use crate::base::settings::Settings;
 use crate::store::Store;
 use crate::store::alerts::Mail;
 
@@ -24,8 +23,7 @@ pub struct Mailer {
 }
 
 impl Mailer {
-    pub fn new(settings: &Settings) -> Result<Option<Self>> {
-        let Some((url, from)) = &settings.mail else { return Ok(None) };
+    pub fn new(url: &str, from: &str) -> Result<Self> {
         let transport = AsyncSmtpTransport::<Tokio1Executor>::from_url(url).map_err(|_| {
             Error::Setup(
                 "INFI_SMTP_URL must be a URL such as smtps://user:password@host or smtp://host:587?tls=required".into(),
@@ -34,7 +32,7 @@ impl Mailer {
         let from = from
             .parse()
             .map_err(|_| Error::Setup("INFI_MAIL_FROM must be an address, such as INFI <avisos@example.com>".into()))?;
-        Ok(Some(Self { transport: transport.build(), from }))
+        Ok(Self { transport: transport.build(), from })
     }
 
     /// False when it is worth trying again.

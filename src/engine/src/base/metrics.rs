@@ -23,6 +23,9 @@ pub struct Metrics {
     attempts: [Counter; OUTCOMES.len()],
     attempt_time: Histogram,
     first_attempt_delay: Histogram,
+    rounds: Family<[(&'static str, &'static str); 1], Counter>,
+    pub attempts_in_flight: Gauge,
+    pub recoveries_running: Gauge,
     pub queue_depth: Gauge,
     pub oldest_overdue: Gauge<f64, AtomicU64>,
     pub changes_set_aside: Gauge,
@@ -38,6 +41,9 @@ impl Default for Metrics {
             attempts: OUTCOMES.map(|outcome| by_outcome.get_or_create(&[("outcome", outcome)]).clone()),
             attempt_time: Histogram::new(latency::EDGES.map(seconds)),
             first_attempt_delay: Histogram::new([1, 5, 25, 100, 1000, 10_000, 60_000].map(seconds)),
+            rounds: Family::default(),
+            attempts_in_flight: Gauge::default(),
+            recoveries_running: Gauge::default(),
             queue_depth: Gauge::default(),
             oldest_overdue: Gauge::default(),
             changes_set_aside: Gauge::default(),
@@ -51,6 +57,17 @@ impl Default for Metrics {
             "first_attempt_delay_seconds",
             "Time from publish to first attempt",
             metrics.first_attempt_delay.clone(),
+        );
+        registry.register("job_rounds", "Rounds that this node's background jobs completed", metrics.rounds.clone());
+        registry.register(
+            "attempts_in_flight",
+            "Automatic attempts under way on this node",
+            metrics.attempts_in_flight.clone(),
+        );
+        registry.register(
+            "recoveries_running",
+            "Recoveries that this node is sending",
+            metrics.recoveries_running.clone(),
         );
         registry.register("queue_depth", "Pending deliveries, over all nodes", metrics.queue_depth.clone());
         registry.register(
@@ -73,6 +90,10 @@ impl Default for Metrics {
 }
 
 impl Metrics {
+    pub fn round_completed(&self, job: &'static str) {
+        self.rounds.get_or_create(&[("job", job)]).inc();
+    }
+
     /// `delay` is given for a delivery's first attempt.
     pub fn attempted(&self, outcome: Outcome, duration: Millis, delay: Option<Millis>) {
         let index = match (outcome.verdict(), outcome.fault()) {

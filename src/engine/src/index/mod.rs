@@ -9,6 +9,8 @@ mod rollups;
 mod round;
 mod set_aside;
 pub mod signals;
+#[cfg(test)]
+mod tests;
 mod totals;
 mod transaction_writes;
 mod transactions;

@@ -15,6 +15,7 @@ use super::missing::{Missing, MissingDelivery, MissingEvents};
 use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::ids::TargetId;
+use crate::base::metrics::Metrics;
 use crate::base::model::Delivery;
 use crate::base::settings::Timing;
 use crate::base::tasks::Tasks;
@@ -52,22 +53,25 @@ pub struct RecoveryRunner {
     directory: Arc<Directory>,
     missing_events: Arc<MissingEvents>,
     attempts: Arc<AttemptRunner>,
+    metrics: Arc<Metrics>,
     tasks: Tasks,
     clock: Clock,
     timing: Timing,
 }
 
 impl RecoveryRunner {
+    #[expect(clippy::too_many_arguments, reason = "they name all that it may touch")]
     pub(crate) fn new(
         store: Arc<Store>,
         directory: Arc<Directory>,
         missing_events: Arc<MissingEvents>,
         attempts: Arc<AttemptRunner>,
+        metrics: Arc<Metrics>,
         tasks: Tasks,
         clock: Clock,
         timing: Timing,
     ) -> Self {
-        Self { store, directory, missing_events, attempts, tasks, clock, timing }
+        Self { store, directory, missing_events, attempts, metrics, tasks, clock, timing }
     }
 
     /// Takes on the recoveries that no living node is running.
@@ -76,11 +80,13 @@ impl RecoveryRunner {
             let is_free = row.leased_until <= self.clock.now() && !self.tasks.is_stopping();
             if is_free && self.store.advance_recovery(&mut row, self.clock.now() + self.timing.lease).await? {
                 let runner = self.clone();
+                self.metrics.recoveries_running.inc();
                 self.tasks.spawn(async move {
                     let recovery = RecoveryId(row.id);
                     if let Err(error) = runner.run_recovery(row).await {
                         tracing::warn!(%error, %recovery, "it will go on when its lease runs out");
                     }
+                    runner.metrics.recoveries_running.dec();
                 });
             }
         }

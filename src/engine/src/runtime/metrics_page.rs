@@ -8,12 +8,14 @@ use subtle::ConstantTimeEq;
 use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::metrics::{Metrics, seconds};
+use crate::delivery::lanes::Lanes;
 use crate::index::waiter::IndexWaiter;
 use crate::store::Store;
 
 pub struct MetricsPage {
     store: Arc<Store>,
     index: Arc<IndexWaiter>,
+    lanes: Arc<Lanes>,
     metrics: Arc<Metrics>,
     clock: Clock,
     accepted_keys: Vec<String>,
@@ -23,11 +25,12 @@ impl MetricsPage {
     pub(crate) fn new(
         store: Arc<Store>,
         index: Arc<IndexWaiter>,
+        lanes: Arc<Lanes>,
         metrics: Arc<Metrics>,
         clock: Clock,
         accepted_keys: Vec<String>,
     ) -> Self {
-        Self { store, index, metrics, clock, accepted_keys }
+        Self { store, index, lanes, metrics, clock, accepted_keys }
     }
 
     async fn refresh_gauges(&self) -> Result<()> {
@@ -51,6 +54,7 @@ impl MetricsPage {
         }
         // The counters matter most when the database is down, so the gauges then keep their last values.
         self.refresh_gauges().await.ok();
+        self.metrics.attempts_in_flight.set(self.lanes.in_flight() as i64);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.metrics.registry)
             .map_err(|_| Error::Corrupt("a metric"))?;

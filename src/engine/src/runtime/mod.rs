@@ -15,6 +15,7 @@ use self::housekeeping::Housekeeper;
 use crate::alerts::incidents::IncidentReporter;
 use crate::alerts::mail::Outbox;
 use crate::base::error::Result;
+use crate::base::metrics::Metrics;
 use crate::base::settings::Timing;
 use crate::base::tasks::Tasks;
 use crate::delivery::dispatcher::Dispatcher;
@@ -38,6 +39,7 @@ pub struct Workers {
     pub store: Arc<Store>,
     pub lanes: Arc<Lanes>,
     pub stalls: Arc<StallDetector>,
+    pub metrics: Arc<Metrics>,
     pub tasks: Tasks,
     pub timing: Timing,
     pub inbox: Arc<Inbox>,
@@ -102,11 +104,13 @@ impl Runtime {
         round: fn(&Arc<P>) -> BoxFuture<'_, Result<()>>,
     ) {
         let part = part.clone();
+        let metrics = self.workers.metrics.clone();
         let interval = self.workers.timing.poll * polls;
         let job = async move {
             loop {
-                if let Err(error) = round(&part).await {
-                    tracing::warn!(%error, chore = name, "it will be tried again");
+                match round(&part).await {
+                    Ok(()) => metrics.round_completed(name),
+                    Err(error) => tracing::warn!(%error, chore = name, "it will be tried again"),
                 }
                 sleep(interval).await;
             }

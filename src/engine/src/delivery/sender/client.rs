@@ -1,11 +1,14 @@
 //! The HTTP client.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use infi_domain::Millis;
 use infi_domain::delivery::outcome::Fault;
 use infi_domain::problem::Problem;
+use infi_domain::webhook::address::AddressRule;
 use infi_domain::webhook::url::WebhookUrl;
 use infi_domain::wire::request::{Headers, Request as Signed, VERSION};
 use reqwest::header::{HeaderName, HeaderValue};
@@ -19,7 +22,7 @@ use super::fault;
 use super::guard::Guard;
 use crate::base::clock::duration;
 use crate::base::error::{Error, Result};
-use crate::base::settings::Settings;
+use crate::base::settings::Resolver;
 use crate::directory::Webhook;
 
 /// Node closes idle connections after 5 s.
@@ -37,10 +40,15 @@ pub struct HttpClient {
 }
 
 impl HttpClient {
-    pub fn new(settings: &Settings) -> Result<Self> {
-        let tls = tls(settings)?;
+    pub fn new(
+        addresses: &AddressRule,
+        resolver: &Arc<dyn Resolver>,
+        ca_file: Option<&Path>,
+        timeout: Millis,
+    ) -> Result<Self> {
+        let tls = tls(ca_file)?;
         let client = |https| {
-            let guard = Guard { rule: settings.addresses.clone(), resolver: settings.resolver.clone(), https };
+            let guard = Guard { rule: addresses.clone(), resolver: resolver.clone(), https };
             let client = Client::builder()
                 .tls_backend_preconfigured(tls.clone())
                 .dns_resolver(guard.clone())
@@ -49,7 +57,7 @@ impl HttpClient {
                     target
                 }))
                 // It is shared among a name's addresses, so a dead one leaves time for the next.
-                .connect_timeout(duration(settings.timeout))
+                .connect_timeout(duration(timeout))
                 .pool_idle_timeout(IDLE_LIFE)
                 .redirect(reqwest::redirect::Policy::none())
                 .retry(reqwest::retry::never())
@@ -113,9 +121,9 @@ fn request(webhook: &Webhook, ours: Headers, body: String) -> Request {
 }
 
 /// Mozilla's roots are built in, so the machine needs no certificate bundle.
-fn tls(settings: &Settings) -> Result<ClientConfig> {
+fn tls(ca_file: Option<&Path>) -> Result<ClientConfig> {
     let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.to_vec() };
-    if let Some(path) = &settings.ca_file {
+    if let Some(path) = ca_file {
         let bad = |reason: String| Error::Setup(format!("INFI_CA_FILE ({}): {reason}", path.display()));
         let certificates = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         if roots.add_parsable_certificates(certificates.map_err(|error| bad(error.to_string()))?).0 == 0 {

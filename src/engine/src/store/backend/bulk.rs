@@ -79,6 +79,25 @@ impl Writes {
     pub fn is_empty(&self) -> bool {
         self.bulks.is_empty()
     }
+
+    /// These integer columns of the rows that it inserts or overwrites in `table`, sorted.
+    #[cfg(test)]
+    pub fn written<const N: usize>(&self, table: &str, columns: [&str; N]) -> Vec<[i64; N]> {
+        let mut rows = Vec::new();
+        for (bulk, values) in &self.bulks {
+            if bulk.table == table && matches!(bulk.action, Action::Insert(_) | Action::Overwrite) {
+                let indexes = columns.map(|name| bulk.columns.iter().position(|column| *column == name).unwrap());
+                rows.extend(values.chunks(bulk.columns.len()).map(|row| {
+                    indexes.map(|index| match row[index] {
+                        Value::Int(Some(number)) => number,
+                        ref other => panic!("not an integer: {other:?}"),
+                    })
+                }));
+            }
+        }
+        rows.sort_unstable();
+        rows
+    }
 }
 
 macro_rules! row {

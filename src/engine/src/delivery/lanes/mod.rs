@@ -110,6 +110,10 @@ impl Lanes {
         Arc::new(Self { state: Mutex::default(), most, changed: Notify::new() })
     }
 
+    pub fn in_flight(&self) -> usize {
+        self.state.lock().in_flight
+    }
+
     pub fn set_open(&self, open: bool) {
         self.state.lock().open = open;
     }
@@ -227,3 +231,6 @@ impl Drop for Slot {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

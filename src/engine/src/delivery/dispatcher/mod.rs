@@ -12,6 +12,7 @@ use super::sender::OutgoingDelivery;
 use crate::base::clock::{Clock, duration};
 use crate::base::error::Result;
 use crate::base::ids::{MerchantKey, TargetId};
+use crate::base::metrics::Metrics;
 use crate::base::settings::Timing;
 use crate::base::tasks::Tasks;
 use crate::directory::{Directory, Merchant};
@@ -30,6 +31,7 @@ pub struct Dispatcher {
     lanes: Arc<Lanes>,
     attempts: Arc<AttemptRunner>,
     signals: Arc<IndexSignals>,
+    metrics: Arc<Metrics>,
     tasks: Tasks,
     clock: Clock,
     timing: Timing,
@@ -43,11 +45,12 @@ impl Dispatcher {
         lanes: Arc<Lanes>,
         attempts: Arc<AttemptRunner>,
         signals: Arc<IndexSignals>,
+        metrics: Arc<Metrics>,
         tasks: Tasks,
         clock: Clock,
         timing: Timing,
     ) -> Self {
-        Self { store, directory, lanes, attempts, signals, tasks, clock, timing }
+        Self { store, directory, lanes, attempts, signals, metrics, tasks, clock, timing }
     }
 
     pub(crate) async fn run(self: Arc<Self>) {
@@ -59,8 +62,9 @@ impl Dispatcher {
             let started = Instant::now();
             if started >= next_poll {
                 next_poll = started + poll;
-                if let Err(error) = self.poll_queue().await {
-                    tracing::warn!(%error, "the queue could not be read");
+                match self.poll_queue().await {
+                    Ok(()) => self.metrics.round_completed("dispatcher"),
+                    Err(error) => tracing::warn!(%error, "the queue could not be read"),
                 }
             }
             // Retries to servers that are down give way to the indexer: the two at once would delay healthy merchants.
@@ -158,3 +162,6 @@ impl Dispatcher {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;
