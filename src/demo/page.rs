@@ -83,7 +83,10 @@ async fn act(State(receivers): State<Receivers>, Form(choice): Form<Choice>) -> 
     }
     for shop in &SHOPS {
         if shop.id == choice.reset {
-            receivers.controls.reset_resend_counts(&shop.scope(engine).await?).await?;
+            receivers
+                .controls
+                .reset_resend_counts(engine.access().local_operator(), &shop.scope(engine).await?)
+                .await?;
         }
         if shop.id == choice.enter {
             let link = shop.sign_in_link(engine).await?;

@@ -75,7 +75,7 @@ impl Receivers {
         let is_fresh = (self.engine.now() / SECOND).abs_diff(timestamp.parse().ok()?) <= TOLERANCE_SECONDS;
         let scope =
             self.engine.access().scope(self.engine.access().local_operator().into(), Some(merchant)).await.ok()?;
-        for secret in self.controls.secrets(&scope).await.ok()? {
+        for secret in self.controls.secrets(self.engine.access().local_operator(), &scope).await.ok()? {
             if infi_header(&secret.sign_infi(timestamp, body)) == signature {
                 return Some(is_fresh);
             }

@@ -49,14 +49,14 @@ async fn mail_server() -> (String, Arc<Mutex<Vec<String>>>) {
     (url, inbox)
 }
 
-async fn mailing(db: Db) -> (App, impl AsyncFn(usize) -> Vec<String>) {
+async fn mailing(db: Db) -> (App, impl AsyncFn(&App, usize) -> Vec<String>) {
     let (url, inbox) = mail_server().await;
     let app = App::start_with(db, |settings| settings.mail = Some((url, "INFI <avisos@infi.test>".into()))).await;
-    let nodes = [app.api(""), app.second_node().await.api("")];
-    let exactly = async move |count| {
+    let other_node = if app.db.url.is_some() { Some(app.second_node().await.api("")) } else { None };
+    let exactly = async move |app: &App, count| {
         eventually("the mail", async || (inbox.lock().len() >= count).then_some(())).await;
         for job in ["alerts", "mail"] {
-            for node in &nodes {
+            for node in other_node.iter().chain([&app.api("")]) {
                 node.job_ran(job).await;
             }
         }
@@ -77,10 +77,10 @@ async fn a_refusal_is_one_mail_and_its_recovery_another(db: Db) {
     app.add_user(Some("a"), "ana@a.test", "admin").await;
     app.add_user(Some("a"), "bia@a.test", "viewer").await;
     api.on_webhook("POST", &webhook, "/test", json!({})).await.expect(200);
-    mails(0).await;
+    mails(&app, 0).await;
 
     let delivery = api.deliver(paid("t")).await;
-    let mail = mails(1).await.remove(0);
+    let mail = mails(&app, 1).await.remove(0);
     for part in [
         "To: ana@a.test",
         "negou o acesso (HTTP 401)",
@@ -93,13 +93,13 @@ async fn a_refusal_is_one_mail_and_its_recovery_another(db: Db) {
     let app = app.restart_with(|_| {}).await;
     let api = app.api("a");
     api.deliver(paid("u")).await;
-    mails(1).await;
+    mails(&app, 1).await;
     receiver.answer(200);
     api.resend(&delivery).await.expect(200);
-    assert!(mails(2).await[1].contains("voltou a funcionar") && !banner(&api).await.contains("falhando"));
+    assert!(mails(&app, 2).await[1].contains("voltou a funcionar") && !banner(&api).await.contains("falhando"));
     receiver.answer(404);
     api.deliver(paid("v")).await;
-    assert!(mails(3).await[2].contains("HTTP 404"));
+    assert!(mails(&app, 3).await[2].contains("HTTP 404"));
 }
 
 async fn passing_failures_raise_nothing_until_they_last(db: Db) {
@@ -109,9 +109,9 @@ async fn passing_failures_raise_nothing_until_they_last(db: Db) {
     let delivery = api.deliver(paid("t")).await;
     app.advance(MINUTE);
     api.again(&delivery, 2).await;
-    assert!(mails(0).await.is_empty() && !banner(&api).await.contains("falhando"));
+    assert!(mails(&app, 0).await.is_empty() && !banner(&api).await.contains("falhando"));
     app.advance(5 * MINUTE);
-    assert!(mails(1).await[0].contains("HTTP 503"));
+    assert!(mails(&app, 1).await[0].contains("HTTP 503"));
 }
 
 async fn deliveries_about_to_expire_unsent_raise_one(db: Db) {
@@ -121,9 +121,9 @@ async fn deliveries_about_to_expire_unsent_raise_one(db: Db) {
     api.change(&webhook, json!({ "paused": true })).await;
     api.publish(paid("t")).await;
     app.advance(57 * DAY);
-    mails(0).await;
+    mails(&app, 0).await;
     app.advance(1);
-    assert!(mails(1).await[0].contains("sair do histórico") && banner(&api).await.contains("prestes a expirar"));
+    assert!(mails(&app, 1).await[0].contains("sair do histórico") && banner(&api).await.contains("prestes a expirar"));
     api.change(&webhook, json!({ "paused": false })).await;
     eventually("the banner to go", async || (!banner(&api).await.contains("expirar")).then_some(())).await;
 }

@@ -42,8 +42,7 @@ async fn sigterm_lets_attempts_finish_and_records_them(db: Db) {
     api.publish(paid("t")).await;
     receiver.request(1).await;
     server.signal("TERM").unwrap();
-    let address = server.url.trim_start_matches("http://");
-    eventually("the port to close", async || tokio::net::TcpStream::connect(address).await.err()).await;
+    eventually("the wait", async || server.output().contains("waiting for the attempts in flight").then_some(())).await;
     assert!(server.child.try_wait().unwrap().is_none());
     receiver.answer(200);
     assert!(eventually("the exit", async || server.child.try_wait().unwrap()).await.success());

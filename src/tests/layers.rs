@@ -73,5 +73,6 @@ fn the_engines_folders_depend_one_way() {
 
 #[test]
 fn the_domains_folders_depend_one_way() {
+    // The root has only units of time and what it takes from `base`, the lowest layer.
     check("src/domain/src", DOMAIN);
 }

@@ -72,6 +72,7 @@ async fn a_paused_webhook_collects_and_then_drains(db: Db) {
     assert_eq!((receiver.count(), &api.deliveries("").await[0]["paused"]), (0, &json!(true)));
 
     api.change(&webhook, json!({ "paused": false })).await;
+    receiver.request(1).await;
     api.job_ran("dispatcher").await;
     receiver.request(api.metric("infi_attempts_in_flight").await as usize).await;
     let first_wave = receiver.event_ids();

@@ -134,7 +134,7 @@ impl Engine {
         self.0.settings.clock.now()
     }
 
-    /// They go round the audit log and the resend limit, so only an installation with no merchant gives them.
+    /// Refused if the installation has a merchant, because the controls bypass the audit log and the resend limit.
     pub async fn demo_controls(&self) -> Result<DemoControls> {
         if !self.merchants().find_merchants(&self.access().local_operator().into(), "").await?.is_empty() {
             return Err(Error::Setup("the demo needs an empty installation".into()));

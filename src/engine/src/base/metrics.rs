@@ -90,8 +90,8 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn round_completed(&self, job: &'static str) {
-        self.rounds.get_or_create(&[("job", job)]).inc();
+    pub fn rounds_of(&self, job: &'static str) -> Counter {
+        self.rounds.get_or_create(&[("job", job)]).clone()
     }
 
     /// `delay` is given for a delivery's first attempt.
@@ -107,5 +107,21 @@ impl Metrics {
         self.attempts[index].inc();
         self.attempt_time.observe(seconds(duration));
         delay.into_iter().for_each(|delay| self.first_attempt_delay.observe(seconds(delay)));
+    }
+}
+
+/// Adds one to a gauge until it is dropped, even in a panic.
+pub struct Counted(Gauge);
+
+impl Counted {
+    pub fn new(gauge: &Gauge) -> Self {
+        gauge.inc();
+        Self(gauge.clone())
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.dec();
     }
 }

@@ -1,4 +1,4 @@
-//! What only the demo may do. These controls come with no installation that has a merchant.
+//! What only the demo may do.
 
 use std::sync::Arc;
 
@@ -45,12 +45,12 @@ impl DemoControls {
     }
 
     /// For the demo's receivers, which are not people and leave no trace in the audit log.
-    pub async fn secrets(&self, scope: &Scope) -> Result<Vec<Secret>> {
+    pub async fn secrets(&self, _: Platform, scope: &Scope) -> Result<Vec<Secret>> {
         let merchant = self.directory.current(scope.merchant.key).await?;
         Ok(merchant.webhooks.iter().map(|webhook| webhook.secret.clone()).collect())
     }
 
-    pub async fn reset_resend_counts(&self, scope: &Scope) -> Result<()> {
+    pub async fn reset_resend_counts(&self, _: Platform, scope: &Scope) -> Result<()> {
         for staff in [false, true] {
             self.store.reset_quota(&crate::resend::quota_name(scope.merchant.key, staff)).await?;
         }

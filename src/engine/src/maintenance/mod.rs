@@ -1,4 +1,4 @@
-//! Jobs that read a whole installation: the upgrade, `verify` and `reindex`.
+//! Jobs that read a whole installation: the upgrade, `verify`, `reindex` and the move to PostgreSQL.
 
 pub mod move_to_postgres;
 pub mod rebuild;

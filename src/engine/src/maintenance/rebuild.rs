@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::error::Result;
 use crate::formats::transaction_row::{Identity, Notice};
-use crate::store::snapshot::StoredEvent;
+use crate::store::maintenance::snapshot::StoredEvent;
 use crate::store::{EVENTS_PER_READ, Snapshot};
 
 /// Past this many, a transaction's statements are cut down to those that decide something.

@@ -274,7 +274,7 @@ const EXPORT_PAGE: usize = 1000;
 /// How many transactions one search of the history follows, newest first.
 const MOST_MATCHES: usize = 1000;
 
-/// `deliveries` comes oldest first, and leaves in the stretch's order.
+/// `deliveries` comes oldest first, and leaves in the range's order.
 fn fitting(mut deliveries: Vec<Delivery>, criteria: &Criteria<'_>, range: &KeyRange) -> Vec<Delivery> {
     deliveries.retain(|delivery| range.keys.contains(&delivery.id.0) && criteria.admit(&group_of(delivery)));
     if !range.oldest_first {

@@ -15,7 +15,7 @@ use super::missing::{Missing, MissingDelivery, MissingEvents};
 use crate::base::clock::Clock;
 use crate::base::error::{Error, Result};
 use crate::base::ids::TargetId;
-use crate::base::metrics::Metrics;
+use crate::base::metrics::{Counted, Metrics};
 use crate::base::model::Delivery;
 use crate::base::settings::Timing;
 use crate::base::tasks::Tasks;
@@ -80,13 +80,13 @@ impl RecoveryRunner {
             let is_free = row.leased_until <= self.clock.now() && !self.tasks.is_stopping();
             if is_free && self.store.advance_recovery(&mut row, self.clock.now() + self.timing.lease).await? {
                 let runner = self.clone();
-                self.metrics.recoveries_running.inc();
+                let running = Counted::new(&self.metrics.recoveries_running);
                 self.tasks.spawn(async move {
                     let recovery = RecoveryId(row.id);
                     if let Err(error) = runner.run_recovery(row).await {
                         tracing::warn!(%error, %recovery, "it will go on when its lease runs out");
                     }
-                    runner.metrics.recoveries_running.dec();
+                    drop(running);
                 });
             }
         }

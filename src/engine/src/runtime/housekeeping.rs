@@ -7,7 +7,7 @@ use infi_domain::id::{EventId, time_of};
 use tokio::time::{Instant, sleep};
 
 use crate::base::clock::Clock;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::retention::Retention;
 use crate::base::settings::Timing;
 use crate::delivery::recorder::Recorder;
@@ -78,7 +78,7 @@ impl Housekeeper {
             journal.add_to(&mut writes);
             match self.store.commit(Destination::Ledger, writes).await {
                 // Another node is purging too.
-                Err(crate::Error::Stale) => return Ok(()),
+                Err(Error::Stale) => return Ok(()),
                 committed => committed?,
             }
             from = last.0 + 1;

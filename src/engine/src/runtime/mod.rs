@@ -56,21 +56,21 @@ pub struct Workers {
 
 pub struct Runtime {
     workers: Workers,
-    event_writer: Writer,
-    attempt_writer: Writer,
+    event_writer_task: Writer,
+    recorder_task: Writer,
     jobs: Mutex<Vec<(&'static str, JoinHandle<()>)>>,
 }
 
 impl Runtime {
     pub(crate) fn new(workers: Workers) -> Self {
-        Self { workers, event_writer: Writer::default(), attempt_writer: Writer::default(), jobs: Mutex::default() }
+        Self { workers, event_writer_task: Writer::default(), recorder_task: Writer::default(), jobs: Mutex::default() }
     }
 
     /// From here on events can be published and read, but none is sent.
     pub fn start_storing(&self) {
         let workers = &self.workers;
-        *self.event_writer.lock() = Some(tokio::spawn(workers.event_writer.clone().run()));
-        *self.attempt_writer.lock() = Some(tokio::spawn(workers.recorder.clone().run()));
+        *self.event_writer_task.lock() = Some(tokio::spawn(workers.event_writer.clone().run()));
+        *self.recorder_task.lock() = Some(tokio::spawn(workers.recorder.clone().run()));
         self.watch("indexer", tokio::spawn(workers.indexer.clone().run()));
         self.watch("pulse", tokio::spawn(workers.stalls.clone().run()));
     }
@@ -104,12 +104,12 @@ impl Runtime {
         round: fn(&Arc<P>) -> BoxFuture<'_, Result<()>>,
     ) {
         let part = part.clone();
-        let metrics = self.workers.metrics.clone();
+        let rounds = self.workers.metrics.rounds_of(name);
         let interval = self.workers.timing.poll * polls;
         let job = async move {
             loop {
                 match round(&part).await {
-                    Ok(()) => metrics.round_completed(name),
+                    Ok(()) => _ = rounds.inc(),
                     Err(error) => tracing::warn!(%error, chore = name, "it will be tried again"),
                 }
                 sleep(interval).await;
@@ -129,10 +129,14 @@ impl Runtime {
         self.stop_delivering();
         // In this order, because a last publish may start a last attempt.
         self.workers.inbox.close();
-        finish(&self.event_writer).await;
+        finish(&self.event_writer_task).await;
+        let attempts = self.workers.lanes.in_flight();
+        if attempts > 0 {
+            tracing::info!(attempts, "waiting for the attempts in flight");
+        }
         self.workers.tasks.wait_until_all_end().await;
         self.workers.recorder.close();
-        finish(&self.attempt_writer).await;
+        finish(&self.recorder_task).await;
         self.jobs.lock().iter().for_each(|(_, job)| job.abort());
         timeout(LAST_WRITES, self.workers.store.close()).await.ok();
     }
@@ -144,7 +148,7 @@ impl Runtime {
             return stopped;
         }
         let has_ended = |writer: &Writer| writer.lock().as_ref().is_none_or(JoinHandle::is_finished);
-        if has_ended(&self.event_writer) || has_ended(&self.attempt_writer) {
+        if has_ended(&self.event_writer_task) || has_ended(&self.recorder_task) {
             return Some("writer");
         }
         let Workers { committer, store, .. } = &self.workers;

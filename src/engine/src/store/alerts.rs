@@ -31,9 +31,12 @@ const MAIL_COLUMNS: &str = "id, recipient, subject, body";
 impl Store {
     /// URLs with an incident since `since` that has been neither reported nor overtaken by an open one.
     pub async fn unreported(&self, kind: &str, since: Millis) -> Result<Vec<HealthRow>> {
-        sql(format!("SELECT {HEALTH_COLUMNS} FROM health h CROSS JOIN webhooks w WHERE h.incident_at >= $2 AND w.target_id = h.target_id
+        sql(format!(
+            "SELECT {HEALTH_COLUMNS} FROM health h CROSS JOIN webhooks w
+            WHERE h.incident_at >= $2 AND w.target_id = h.target_id
             AND NOT EXISTS (SELECT 1 FROM incidents
-                WHERE webhook_id = w.id AND kind = $1 AND (is_open = 1 OR began_at >= h.incident_at))"))
+                WHERE webhook_id = w.id AND kind = $1 AND (is_open = 1 OR began_at >= h.incident_at))"
+        ))
         .bind(kind)
         .bind(since)
         .all(self)

@@ -217,7 +217,7 @@ impl Store {
         select.bind(from).bind(before).bind(most).all(self).await
     }
 
-    /// Of those that exist.
+    /// Events that are gone are left out.
     pub async fn payloads(&self, events: &[EventId]) -> Result<FxHashMap<EventId, Bytes>> {
         let select = sql("SELECT id, payload FROM events WHERE id = ANY($1)");
         let rows: Vec<(EventId, Vec<u8>)> = select.among(events, self).await?;

@@ -6,17 +6,16 @@ mod backend;
 pub mod alerts;
 pub mod audit;
 pub mod deliveries;
-pub mod format_1;
 pub mod health;
 pub mod index;
 pub mod ledger;
 pub mod listing;
+pub mod maintenance;
 pub mod merchants;
 pub mod queue;
 pub mod recoveries;
 pub mod rollups;
 pub mod set_aside;
-pub mod snapshot;
 pub mod tokens;
 pub mod transactions;
 pub mod users;
@@ -34,7 +33,7 @@ pub use self::backend::query::Tx;
 use self::backend::query::{Sql, sql};
 use self::backend::sqlite::{self, Key};
 pub use self::ledger::EVENTS_PER_READ;
-pub use self::snapshot::Snapshot;
+pub use self::maintenance::snapshot::Snapshot;
 use crate::base::error::{Error, Result};
 use crate::base::settings::Database;
 
@@ -93,7 +92,7 @@ impl Store {
         tx.commit().await.map(|()| changed)
     }
 
-    /// The part's hashed keys that are stored but not yet in their table. Ask before reading the table.
+    /// The destination's hashed keys that are stored but not yet in their table. Ask before reading the table.
     fn buffered_keys(&self, destination: Destination, ranges: impl Iterator<Item = RangeInclusive<Key>>) -> Vec<Key> {
         match self {
             Self::Sqlite(sqlite) => sqlite.buffered_keys(destination, ranges),

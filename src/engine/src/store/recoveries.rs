@@ -72,7 +72,8 @@ impl Store {
     /// Oldest first: one merchant's, or everyone's.
     pub async fn recovery_requests(&self, merchant: Option<MerchantKey>) -> Result<Vec<RequestRow>> {
         let select = sql(format!(
-            "SELECT {REQUEST_COLUMNS} FROM recovery_requests WHERE merchant_id = coalesce($1, merchant_id) ORDER BY asked_at LIMIT 100"
+            "SELECT {REQUEST_COLUMNS} FROM recovery_requests
+            WHERE merchant_id = coalesce($1, merchant_id) ORDER BY asked_at LIMIT 100"
         ));
         select.bind(merchant).all(self).await
     }

@@ -55,6 +55,7 @@ impl Dispatcher {
 
     pub(crate) async fn run(self: Arc<Self>) {
         let poll = self.timing.poll;
+        let rounds = self.metrics.rounds_of("dispatcher");
         let mut next_poll = Instant::now();
         let mut last_turn = next_poll;
         let mut next_turn = next_poll;
@@ -63,7 +64,7 @@ impl Dispatcher {
             if started >= next_poll {
                 next_poll = started + poll;
                 match self.poll_queue().await {
-                    Ok(()) => self.metrics.round_completed("dispatcher"),
+                    Ok(()) => _ = rounds.inc(),
                     Err(error) => tracing::warn!(%error, "the queue could not be read"),
                 }
             }

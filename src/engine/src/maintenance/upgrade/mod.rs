@@ -18,9 +18,9 @@ use crate::formats::journal::{self, Change, Journal};
 use crate::formats::packed::PackedStatement;
 use crate::formats::transaction_row::Identity;
 use crate::index::{GroupTotals, TransactionWrites};
-use crate::store::format_1::{OldTransactionRow, TRANSACTIONS};
 use crate::store::index::JournalRow;
-use crate::store::snapshot::CHUNK;
+use crate::store::maintenance::format_1::{OldTransactionRow, TRANSACTIONS};
+use crate::store::maintenance::snapshot::CHUNK;
 use crate::store::transactions::{Existing, TransactionRow};
 use crate::store::{EVENTS_PER_READ, Opening, Snapshot, Store, Writes};
 

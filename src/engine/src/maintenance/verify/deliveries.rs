@@ -16,7 +16,7 @@ use crate::base::ids::{GroupId, MerchantKey};
 use crate::formats::journal::{ListedState, UNMATCHED};
 use crate::index::{Route, group};
 use crate::store::index::DeliveryGroup;
-use crate::store::snapshot::{ListedDelivery, RoutedEvent};
+use crate::store::maintenance::snapshot::{ListedDelivery, RoutedEvent};
 use crate::store::{Destination, Writes};
 
 /// What the ledger has added up to so far.

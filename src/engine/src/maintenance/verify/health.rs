@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Pass;
 use crate::base::error::Result;
 use crate::base::ids::{MerchantKey, TargetId};
-use crate::store::snapshot::{AttemptResult, CHUNK};
+use crate::store::maintenance::snapshot::{AttemptResult, CHUNK};
 
 struct Replay {
     merchant: MerchantKey,

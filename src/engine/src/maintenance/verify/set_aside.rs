@@ -6,8 +6,8 @@ use super::{Kind, Pass, Report, Verifier};
 use crate::base::error::Result;
 use crate::base::ids::MerchantKey;
 use crate::formats::journal::{self, Journal};
+use crate::store::maintenance::snapshot::CHUNK;
 use crate::store::set_aside::Subject;
-use crate::store::snapshot::CHUNK;
 use crate::store::{Destination, Writes};
 
 /// A row of `set_aside` as `reindex` found it.

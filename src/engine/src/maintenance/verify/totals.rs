@@ -8,7 +8,7 @@ use super::{Kind, Pass};
 use crate::base::error::Result;
 use crate::base::ids::{GroupId, MerchantKey};
 use crate::index::{GroupTotals, Sums};
-use crate::store::snapshot::CHUNK;
+use crate::store::maintenance::snapshot::CHUNK;
 
 impl Pass<'_> {
     pub(super) async fn check_totals(&mut self, GroupTotals(mut right): GroupTotals) -> Result<()> {

@@ -22,7 +22,7 @@ const APPLICATION_NAME: &str = "infi-webhooks (format 2)";
 const FORMAT_1_NAME: &str = "infi-webhooks";
 
 /// A connection that is silent for this long is taken to be dead.
-const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A plan made while a table was tiny must not outlive its growth.
 const PLAN_LIFE: Duration = Duration::from_secs(1);
 
@@ -38,11 +38,11 @@ pub struct Postgres {
     pub(in crate::store) pool: PgPool,
     options: PgConnectOptions,
     /// By `Destination`.
-    committers: [Mutex<Option<Committer>>; 3],
+    committers: [Mutex<Option<CommitConnection>>; 3],
 }
 
 /// A connection kept out of the pool, which would spend a round trip on checking it after each use.
-struct Committer {
+struct CommitConnection {
     connection: PgConnection,
     planned_at: Instant,
 }
@@ -110,19 +110,19 @@ impl Postgres {
     }
 
     /// Dropping old plans also shows whether an idle connection is still alive.
-    async fn ready(&self, kept: Option<Committer>) -> sqlx::Result<Committer> {
+    async fn ready(&self, kept: Option<CommitConnection>) -> sqlx::Result<CommitConnection> {
         if let Some(mut kept) = kept {
             if kept.planned_at.elapsed() < PLAN_LIFE {
                 return Ok(kept);
             }
             if kept.connection.execute("DISCARD PLANS").await.is_ok() {
-                return Ok(Committer { planned_at: Instant::now(), ..kept });
+                return Ok(CommitConnection { planned_at: Instant::now(), ..kept });
             }
         }
         let mut connection = self.options.connect().await?;
         connection.execute(SESSION).await?;
         connection.execute("SET plan_cache_mode = force_generic_plan").await?;
-        Ok(Committer { connection, planned_at: Instant::now() })
+        Ok(CommitConnection { connection, planned_at: Instant::now() })
     }
 
     pub async fn claim(&self, claims: &[Claim], now: Millis, until: Millis) -> Result<Vec<DeliveryId>> {
@@ -168,7 +168,7 @@ async fn require_no_old_node(connection: &mut PgConnection) -> Result<()> {
 }
 
 pub async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-    Ok(tokio::time::timeout(STATEMENT_TIMEOUT, work).await.map_err(|_| Error::TimedOut)??)
+    Ok(tokio::time::timeout(SILENCE_TIMEOUT, work).await.map_err(|_| Error::TimedOut)??)
 }
 
 pub(in crate::store) use statements::insert;

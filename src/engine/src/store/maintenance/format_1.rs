@@ -3,11 +3,11 @@
 use infi_domain::Millis;
 use sqlx::FromRow;
 
-use super::index::JournalRow;
 use super::snapshot::CHUNK;
-use super::{Destination, Snapshot, Store, sql};
 use crate::base::error::Result;
 use crate::base::ids::MerchantKey;
+use crate::store::index::JournalRow;
+use crate::store::{Destination, Snapshot, Store, sql};
 
 pub const TRANSACTIONS: &str = "transactions_format_1";
 

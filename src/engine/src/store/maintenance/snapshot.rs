@@ -7,17 +7,19 @@ use infi_domain::id::EventId;
 use infi_domain::{DAY, HOUR, Millis};
 use sqlx::{Executor, FromRow, PgConnection, SqliteConnection};
 
-use super::backend::sqlite;
-use super::health::{HEALTH_COLUMNS, HealthRow};
-use super::index::JournalRow;
-use super::listing::{CountedDeliveries, CountedTransactions, DELIVERY_GROUP_COLUMNS, TRANSACTION_GROUP_COLUMNS};
-use super::rollups::{Counts, RollupKey, RollupRow};
-use super::set_aside::{SetAside, select_set_aside};
-use super::transactions::{SearchKey, TransactionRow, select_transactions};
-use super::{Sql, Store, sql};
 use crate::base::error::Result;
 use crate::base::ids::{GroupId, MerchantKey, TargetId};
 use crate::base::model::EventHead;
+use crate::store::backend::sqlite;
+use crate::store::health::{HEALTH_COLUMNS, HealthRow};
+use crate::store::index::JournalRow;
+use crate::store::listing::{
+    CountedDeliveries, CountedTransactions, DELIVERY_GROUP_COLUMNS, TRANSACTION_GROUP_COLUMNS,
+};
+use crate::store::rollups::{Counts, RollupKey, RollupRow};
+use crate::store::set_aside::{SetAside, select_set_aside};
+use crate::store::transactions::{SearchKey, TransactionRow, select_transactions};
+use crate::store::{Sql, Store, sql};
 
 /// How many rows a scan reads at a time.
 pub const CHUNK: usize = 2000;
@@ -86,7 +88,7 @@ pub struct ListedDelivery {
     pub group_id: GroupId,
 }
 
-const ATTEMPT_COLUMNS: &str = "delivery_id, number, started_at, duration, outcome";
+const RESULT_COLUMNS: &str = "delivery_id, number, started_at, duration, outcome";
 const ATTEMPT_RESULTS: &str = "SELECT delivery_id, number, started_at, duration, outcome,
     coalesce((SELECT target_id FROM deliveries WHERE id = delivery_id), 0) AS target_id FROM attempts";
 
@@ -251,7 +253,7 @@ impl Snapshot {
     /// Prepares `failed_attempts_after`.
     pub async fn sort_failed_attempts(&mut self) -> Result<()> {
         let select = format!(
-            "SELECT started_at AS id, {ATTEMPT_COLUMNS}, target_id
+            "SELECT started_at AS id, {RESULT_COLUMNS}, target_id
             FROM ({ATTEMPT_RESULTS} WHERE outcome NOT BETWEEN 200 AND 299) failed"
         );
         self.sort_by_id("failed_attempts", &select).await
@@ -263,7 +265,7 @@ impl Snapshot {
         [started_at, delivery, number]: [i64; 3],
     ) -> Result<Vec<AttemptResult>> {
         let select = sql(format!(
-            "SELECT {ATTEMPT_COLUMNS}, target_id FROM failed_attempts
+            "SELECT {RESULT_COLUMNS}, target_id FROM failed_attempts
             WHERE id >= $1 AND (id, delivery_id, number) > ($1, $2, $3)
             ORDER BY id, delivery_id, number LIMIT {CHUNK}"
         ));
@@ -285,7 +287,8 @@ impl Snapshot {
 
     /// The day's own rollups, and those of its hours.
     pub async fn rollups_of_day(&mut self, day: Millis) -> Result<Vec<(RollupKey, Counts)>> {
-        let select = super::rollups::select_rollups(&format!("span IN ({HOUR}, {DAY}) AND start BETWEEN $1 AND $2"));
+        let select =
+            crate::store::rollups::select_rollups(&format!("span IN ({HOUR}, {DAY}) AND start BETWEEN $1 AND $2"));
         let rows: Vec<RollupRow> = within(select, &(day..=day + DAY - 1)).all(self).await?;
         Ok(rows.iter().map(|row| (row.key, row.counts())).collect())
     }
